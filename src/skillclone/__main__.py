@@ -1,0 +1,3 @@
+from skillclone.cli.main import main
+
+main()

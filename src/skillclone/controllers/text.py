@@ -1,0 +1,120 @@
+"""A controller as a person reads it. Every number printed is the number that runs."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from skillclone.controllers.schema import Actuator, Sensor
+from skillclone.controllers.steps import Law, Step
+from skillclone.controllers.verdict import Verdict
+from skillclone.dynamics.model import PlantModel
+from skillclone.expr.printing import format_expr, printable
+from skillclone.models.text import model_lines
+
+if TYPE_CHECKING:
+    from skillclone.controllers.controller import Controller
+
+_WIDTH = 100
+_CONTENDERS_SHOWN = 6
+
+
+def rules(controller: Controller) -> str:
+    lines = [
+        f"{printable(controller.method).capitalize()} controller, "
+        f"acting every {format_expr(controller.sample_time)} time units",
+        f"  reads {', '.join(map(_named, controller.sensors)) or 'nothing'}",
+        *(f"  sets {_named(each)} {_choices(each)}" for each in controller.actuators),
+        "",
+    ]
+    return "\n".join([*lines, *(f"  {line}" for line in step_lines(controller))])
+
+
+def describe(controller: Controller) -> str:
+    parts = [rules(controller)]
+    if controller.strategy:
+        parts.append("\n".join(["The operator's strategy", *_sentences(controller.strategy)]))
+    if controller.plant:
+        parts.append("\n".join(plant_lines(controller.plant)))
+    if controller.verdict.notes:
+        parts.append("\n".join(["About the logs", *_sentences(controller.verdict.notes)]))
+    parts.append("\n".join(verdict_lines(controller.verdict)))
+    return "\n\n".join(parts)
+
+
+def step_lines(controller: Controller) -> Iterator[str]:
+    """The steps in order. A step's note is a comment above it, written once for a run of steps."""
+    actuators = {actuator.name: actuator for actuator in controller.actuators}
+    note = ""
+    for step in controller.steps:
+        if step.note and step.note != note:
+            yield f"# {printable(step.note)}"
+        note = step.note
+        yield from _one_step(step, actuators)
+
+
+def _one_step(step: Step, actuators: dict[str, Actuator]) -> Iterator[str]:
+    def level_text(target: str, level: float) -> str:
+        actuator = actuators.get(target)
+        worded = actuator and actuator.labels and level in actuator.levels
+        return repr(actuator.logged(level)) if actuator and worded else format_expr(level)
+
+    if isinstance(step, Law):
+        yield from model_lines(step.model, step.targets, level_text)
+    else:
+        yield f"{format_expr(step.name)} = {format_expr(step.expr)}"
+
+
+def plant_lines(plant: PlantModel) -> Iterator[str]:
+    yield f"Plant equations, and how much held-out change they predict {plant.horizon} steps ahead"
+    for equation in plant.equations:
+        share = "   -" if equation.hidden else f"{max(equation.fit, 0):4.0%}"
+        yield f"  {share}  {format_expr(equation.name)}' = {format_expr(equation.rate.expr())}"
+    for response in plant.responses:
+        name, delays = format_expr(response.action), []
+        if response.dead_time:
+            delays.append(f"a dead time of {response.dead_time * plant.sample_time:.3g}")
+        if response.weight < 1:
+            delays.append(f"a lag of about {plant.sample_time * (1 / response.weight - 0.5):.2g}")
+        if delays:
+            yield f"        {name} takes effect after {' and '.join(delays)}"
+
+
+def verdict_lines(verdict: Verdict) -> Iterator[str]:
+    yield f"Verdict: {verdict.trust}"
+    yield from _sentences(verdict.reasons)
+    if len(verdict.contenders) < 2:
+        return
+    shown = verdict.contenders[:_CONTENDERS_SHOWN]
+    width = max(len(printable(each.name)) for each in shown) + 2
+    yield ""
+    yield f"  {'Candidate':{width}}  Rules  Fit to log  Predicted success  Predicted cost"
+    for index, each in enumerate(shown):
+        name = ("  " if index else "* ") + printable(each.name)
+        fit, success = (_figure(value, ".0%") for value in (each.fit, each.success))
+        cost = _figure(each.cost, ".2f")
+        yield f"  {name:{width}}  {each.rules:5}  {fit:>10}  {success:>17}  {cost:>14}"
+    if len(verdict.contenders) > len(shown):
+        yield f"    and {len(verdict.contenders) - len(shown)} more"
+
+
+def _figure(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)
+
+
+def _sentences(sentences: Iterable[str]) -> Iterator[str]:
+    for sentence in map(printable, sentences):
+        yield from textwrap.wrap(sentence, _WIDTH, initial_indent="  - ", subsequent_indent="    ")
+
+
+def _named(column: Sensor | Actuator) -> str:
+    return format_expr(column.name) + (f" [{printable(column.unit)}]" if column.unit else "")
+
+
+def _choices(actuator: Actuator) -> str:
+    if actuator.labels:
+        return "to one of " + ", ".join(map(repr, actuator.labels))
+    if actuator.levels:
+        return "to the nearest of " + ", ".join(map(format_expr, actuator.levels))
+    return f"within {format_expr(actuator.low)} to {format_expr(actuator.high)}"

@@ -1,0 +1,48 @@
+"""Checks a loaded controller in full, since the kernel checks no bounds."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from skillclone import limits
+from skillclone.controllers.steps import Law
+from skillclone.dynamics.model import PlantModel
+from skillclone.errors import ControllerError
+from skillclone.expr.nodes import walk
+from skillclone.expr.operators import check
+from skillclone.models.model import rule_count
+
+if TYPE_CHECKING:
+    from skillclone.controllers.controller import Controller
+
+
+def validate(controller: Controller) -> None:
+    names = controller.inputs + controller.actions
+    if not controller.actions or len(set(names)) < len(names):
+        raise ControllerError("It needs at least one action, and a distinct name for each column.")
+    if not controller.sample_time > 0:
+        raise ControllerError("Its sample time is not positive.")
+    if any(len(actuator.levels) > limits.LEVELS for actuator in controller.actuators):
+        raise ControllerError(f"A discrete actuator may have {limits.LEVELS} levels at most.")
+    size = 0
+    for step in controller.steps:
+        if isinstance(step, Law) and rule_count(step.model) > limits.RULES:
+            raise ControllerError(f"A law may have {limits.RULES} rules at most.")
+        for expr in step.expressions():
+            check(expr)
+            size += sum(1 for _ in walk(expr))
+        if size > limits.CONTROLLER_OPERATIONS:
+            raise ControllerError(f"It has over {limits.CONTROLLER_OPERATIONS:,} operations.")
+    if controller.plant:
+        _validate_plant(controller.plant)
+    _ = controller.program  # lowering checks that every name has exactly one value
+
+
+def _validate_plant(plant: PlantModel) -> None:
+    for equation in plant.equations:
+        check(equation.rate.expr())
+    for response in plant.responses:
+        if not (0 <= response.dead_time <= limits.DELAY_STEPS and 0 < response.weight <= 1):
+            raise ControllerError(f"The plant's response to {response.action!r} is impossible.")
+    if not plant.sample_time > 0:
+        raise ControllerError("Its plant's sample time is not positive.")

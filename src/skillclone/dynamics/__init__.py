@@ -1,0 +1,1 @@
+"""Plant equations as immutable data."""

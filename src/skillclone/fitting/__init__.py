@@ -1,0 +1,1 @@
+"""Learners that turn columns of numbers into models."""

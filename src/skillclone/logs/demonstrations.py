@@ -1,0 +1,102 @@
+"""Demonstrations: clean, evenly sampled logs whose columns have known roles."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from skillclone.arrays import Array, Indices, Mask
+from skillclone.controllers.schema import Actuator
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demonstrations:
+    """All episodes, end to end. Each row holds a state and the action taken in it.
+
+    A *stretch* is a run of rows one sample time apart. An episode is one stretch, unless a bad row
+    broke it. No difference, lag or rate may cross from one stretch to the next.
+
+    Attributes:
+        table: One finite float column for each state, goal column and action. Words are coded as
+            their actuator's levels.
+        edges: The first row of each stretch, and then the number of rows.
+        episodes: For each stretch, the number of its episode: 0, 1, ... in order.
+        states: The columns that a controller may read, other than set-points.
+        goals: For each state with a goal, its set-point column or a constant.
+        actuators: The action columns.
+        angles: The states that wrap at 2 pi.
+        sample_time: The time between rows; 1 if the logs have no time column.
+        rewards: Each row's reward, if logged.
+        unacted: Rows that hold an episode's last observation only. Their actions repeat the row
+            before, and are not the operator's.
+        units: The unit of each column that has one.
+        notes: Sentences on what was left out, changed or assumed in reading.
+        states_named: Whether the user named the states, so that none may be dropped as useless.
+    """
+
+    table: Mapping[str, Array]
+    edges: Indices
+    episodes: Indices
+    states: tuple[str, ...]
+    goals: Mapping[str, str | float]
+    actuators: tuple[Actuator, ...]
+    angles: tuple[str, ...] = ()
+    sample_time: float = 1.0
+    rewards: Array | None = None
+    unacted: Indices = field(default_factory=lambda: np.empty(0, np.int64))
+    units: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    states_named: bool = False
+
+    def __len__(self) -> int:
+        return int(self.edges[-1])
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return tuple(actuator.name for actuator in self.actuators)
+
+    @property
+    def goal_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(goal for goal in self.goals.values() if isinstance(goal, str)))
+
+    @property
+    def episode_count(self) -> int:
+        return int(self.episodes[-1]) + 1
+
+    @cached_property
+    def stretch_of_row(self) -> Indices:
+        return np.repeat(np.arange(len(self.episodes)), np.diff(self.edges))
+
+    @cached_property
+    def episode_of_row(self) -> Indices:
+        return self.episodes[self.stretch_of_row]
+
+    @cached_property
+    def rows_before(self) -> Indices:
+        """For each row, how many rows of its stretch come before it."""
+        return np.arange(len(self)) - self.edges[self.stretch_of_row]
+
+    @cached_property
+    def rows_after(self) -> Indices:
+        """For each row, how many rows of its stretch come after it."""
+        return self.edges[self.stretch_of_row + 1] - 1 - np.arange(len(self))
+
+    def columns(self, names: tuple[str, ...] | list[str]) -> Array:
+        """The named columns as (row, name)."""
+        return np.array([self.table[name] for name in names]).reshape(len(names), len(self)).T
+
+    def select(self, keep: Mask) -> Demonstrations:
+        """Only the rows where `keep` holds. A stretch breaks wherever rows are left out."""
+        rows = np.flatnonzero(keep)
+        opens = (np.diff(rows, prepend=-2) > 1) | (self.rows_before[rows] == 0)
+        return replace(
+            self,
+            table={name: column[rows] for name, column in self.table.items()},
+            edges=np.append(np.flatnonzero(opens), len(rows)),
+            episodes=np.unique(self.episode_of_row[rows[opens]], return_inverse=True)[1],
+            rewards=None if self.rewards is None else self.rewards[rows],
+            unacted=np.flatnonzero(np.isin(rows, self.unacted)),
+        )

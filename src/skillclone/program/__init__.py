@@ -1,0 +1,1 @@
+"""Straight-line programs, and the one kernel that runs them."""
