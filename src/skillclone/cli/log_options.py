@@ -1,0 +1,106 @@
+"""The command-line forms of `LogOptions`, shared by every command that reads logs."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from skillclone.errors import OptionError
+from skillclone.logs.options import FLAGS
+
+_Many = list[str] | None
+_One = str | None
+
+# For each option: its type, the placeholder for its value, and its help.
+_FORMS: dict[str, tuple[Any, str | None, str]] = {
+    "actions": (_Many, "COL", "What the operator moved. Repeatable."),
+    "goals": (_Many, "STATE=COL|NUMBER", "Where a state should go. Repeatable."),
+    "time": (_One, "COL", "The column of times or timestamps."),
+    "episode": (_One, "COL", "The column that labels episodes. Each file is at least one."),
+    "reward": (_One, "COL", "The column of rewards, which rank episodes."),
+    "states": (_Many, "COL", "Use only these columns. Repeatable."),
+    "ignore": (_Many, "COL", "Do not use this column. Repeatable."),
+    "angles": (_Many, "COL", "A state in radians that wraps at 2 pi. Repeatable."),
+    "limits": (_Many, "COL=LOW:HIGH", "An actuator's range, if not that of the logs. Repeatable."),
+    "discrete": (_Many, "COL", "An action that takes only its logged values. Repeatable."),
+    "continuous": (_Many, "COL", "An action that takes any value in its range. Repeatable."),
+    "names": (_One, "A,B,...", "Column names for an array or a file without a header."),
+    "where": (_Many, "TEST", "Keep only rows that pass, such as \"mode == 'MAN'\". Repeatable."),
+    "state_after_action": (bool | None, None, "Which state a row holds. Default: detected."),
+    "sample_time": (float | None, "TIME", "The time between rows. Timed logs are resampled."),
+    "tag": (_One, "COL", "In a log with one reading a row, the column that names the signal."),
+    "sheet": (_One, "NAME", "The one sheet of a workbook to read."),
+    "decimal": (_One, "MARK", "The decimal mark, . or , where a file leaves it open."),
+    "day_first": (bool | None, None, "How to read 3/4/2024, where a file leaves it open."),
+}
+
+
+def with_log_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace the command's `log_options: LogOptions` parameter with one option for each key.
+
+    The dict that the command receives holds only the options that were given.
+    """
+    signature = inspect.signature(command, eval_str=True)
+    parameters = []
+    for parameter in signature.parameters.values():
+        forms = map(_parameter, _FORMS) if parameter.name == "log_options" else [parameter]
+        parameters += [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in forms]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        typed = {key: arguments.pop(key) for key in _FORMS}
+        given = {key: value for key, value in typed.items() if value not in (None, [])}
+        given |= {key: parse(given[key]) for key, parse in _PARSERS.items() if key in given}
+        command(**arguments, log_options=given)
+
+    run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
+
+
+def _parameter(key: str) -> inspect.Parameter:
+    kind, placeholder, text = _FORMS[key]
+    option = typer.Option(FLAGS[key], metavar=placeholder, help=text, show_default=False)
+    return inspect.Parameter(
+        key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )
+
+
+def _goals(texts: list[str]) -> dict[str, str | float]:
+    goals: dict[str, str | float] = {}
+    for text in texts:
+        # A name may itself open with "=".
+        split = text.find("=", 1)
+        state, goal = text[:split].strip(), text[split + 1 :].strip()
+        if split < 0 or not goal:
+            raise OptionError(f"Write --goal as STATE=COLUMN or STATE=NUMBER, not {text!r}.")
+        if state in goals:
+            raise OptionError(f"{state!r} is given two goals.")
+        try:
+            goals[state] = float(goal)
+        except ValueError:
+            goals[state] = goal
+    return goals
+
+
+def _limits(texts: list[str]) -> dict[str, tuple[float, float]]:
+    limits = {}
+    for text in texts:
+        name, _, span = text.rpartition("=")
+        try:
+            low, high = map(float, span.split(":"))
+        except ValueError:
+            name = ""
+        if not name:
+            raise OptionError(f"Write --limit as COLUMN=LOW:HIGH, not {text!r}.")
+        limits[name.strip()] = (low, high)
+    return limits
+
+
+_PARSERS: dict[str, Callable[[Any], object]] = {
+    "goals": _goals,
+    "limits": _limits,
+    "names": lambda text: [name.strip() for name in text.split(",")],
+}
