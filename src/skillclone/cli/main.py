@@ -7,6 +7,7 @@ import io
 import pkgutil
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -14,7 +15,6 @@ from skillclone.cli import commands
 from skillclone.errors import SkillcloneError
 
 app = typer.Typer(
-    help="Learn a readable controller from a few logs of an operator.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -22,6 +22,23 @@ app = typer.Typer(
 )
 for found in pkgutil.iter_modules(commands.__path__):
     app.command()(getattr(import_module(f"{commands.__name__}.{found.name}"), found.name))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("skillclone"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Learn a readable controller from a few logs of an operator."""
 
 
 def main() -> None:
