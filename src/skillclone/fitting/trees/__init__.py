@@ -1,0 +1,1 @@
+"""Model trees, after RETIS (Karalic): linear leaves, splits scored by their fits, m-pruning."""

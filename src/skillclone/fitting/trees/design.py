@@ -1,0 +1,98 @@
+"""The standardised problem that a tree is grown on, and the way back to the user's units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skillclone.arrays import Array, Indices
+from skillclone.errors import LogError
+from skillclone.expr.nodes import Call, Expr
+from skillclone.fitting.cuts import grains, standardised
+from skillclone.fitting.examples import Examples
+from skillclone.models.trees import Leaf
+
+
+class Design:
+    """The rows that have weight, ready for the kernels.
+
+    Attributes:
+        matrix: (row, 1 + regressor + target), standardised, times the root of each row's weight.
+        width: How many of its columns are inputs.
+        grains: (feature, row), what cuts compare.
+        tests: The features that may be cut.
+    """
+
+    def __init__(
+        self,
+        examples: Examples,
+        targets: Array,
+        tests: Sequence[Expr] | None,
+        regressors: Sequence[Expr] | None,
+    ) -> None:
+        targets = np.asarray(targets, float).reshape(len(examples), -1)
+        if not examples.weights.all():
+            counted = examples.weights > 0
+            examples, targets = examples.rows(counted), targets[counted]
+        if not len(examples):
+            raise LogError("There are no rows to fit a tree to.")
+        self.examples = examples
+        self._targets = Examples(
+            ("target",) * targets.shape[1], targets, examples.weights, examples.episodes
+        )
+        if not np.isfinite([*examples.spread, *self._targets.spread]).all():
+            raise LogError("A tree cannot be fitted to values that are missing or too large.")
+        self._columns = {feature: at for at, feature in reversed([*enumerate(examples.features)])}
+        self.tests, self._regressors = self._varying(tests), self._varying(regressors)
+        self.width = 1 + len(self._regressors)
+        scaled = standardised(examples)
+        self.grains = grains(scaled)
+        self.matrix = np.empty((len(examples), self.width + targets.shape[1]))
+        self.matrix[:, 0] = 1.0
+        np.take(scaled, self._regressors, axis=1, out=self.matrix[:, 1 : self.width], mode="clip")
+        self.matrix[:, self.width :] = standardised(self._targets)
+        self.matrix *= np.sqrt(examples.weights / examples.weights.mean())[:, None]
+
+    def _varying(self, features: Sequence[Expr] | None) -> Indices:
+        wanted = self._columns if features is None else features
+        columns = np.array(sorted({self._columns[feature] for feature in wanted}), np.int64)
+        return columns[self.examples.spread[columns] > 0]
+
+    def gram(self, rows: Indices) -> Array:
+        block = self.matrix.take(rows, axis=0)
+        return block.T @ block
+
+    def leaf(self, coefficients: Array, gram: Array, support: int) -> Leaf:
+        """Standardised fits as a leaf in short numbers, with the errors of what it prints."""
+        examples, columns = self.examples, self._regressors
+        formulas, printed = [], np.empty_like(coefficients)
+        for index, fit in enumerate(coefficients):
+            centre, spread = self._targets.centre[index], self._targets.spread[index]
+            slopes = np.zeros(len(examples.features))
+            slopes[columns] = fit[1:] * spread / examples.spread[columns]
+            intercept = centre + fit[0] * spread - slopes @ examples.centre
+            formula = examples.linear(slopes, intercept, spread or abs(centre) * 1e-9)
+            formulas.append(formula)
+            slopes[:], at_centre = 0.0, formula.intercept
+            for term in formula.terms:
+                column, origin = self._source(term.feature)
+                slopes[column] += term.coefficient
+                at_centre += term.coefficient * (examples.centre[column] - origin)
+            printed[index, 0] = at_centre - centre
+            printed[index, 1:] = (slopes * examples.spread)[columns]
+            printed[index] /= spread or 1.0
+        errors = np.sqrt(squared_errors(printed, gram) / gram[0, 0]) * self._targets.spread
+        return Leaf(tuple(formulas), support, tuple(float(f"{error:.3g}") for error in errors))
+
+    def _source(self, feature: Expr) -> tuple[int, float]:
+        """The column behind a term, and the origin that `Examples.linear` measured it from."""
+        match feature:
+            case Call("sub", (inner, float() as origin)) if feature not in self._columns:
+                return self._columns[inner], origin
+        return self._columns[feature], 0.0
+
+
+def squared_errors(coefficients: Array, gram: Array) -> Array:
+    """Each target's squared error on the rows behind `gram`, for fits as (target, input)."""
+    width = coefficients.shape[1]
+    cross = coefficients @ gram[:width, :width] - 2 * gram[width:, :width]
+    return np.maximum((cross * coefficients).sum(axis=1) + gram.diagonal()[width:], 0.0)

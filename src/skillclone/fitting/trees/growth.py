@@ -1,0 +1,106 @@
+"""Best-first growth: the leaf whose split lowers the error most is split next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillclone.arrays import Array, Indices
+from skillclone.fitting.trees.design import Design
+from skillclone.fitting.trees.search import best_cuts
+from skillclone.fitting.trees.stepwise import sparse_fits
+
+EXACT = 1e-8  # of the targets' variance: an error this small is lost when the leaf is rounded
+
+_SAMPLE = 2048  # rows of a node on which its features are compared
+_FINALISTS = 3
+_ROUNDS = 64  # more than any search needs, as each leaves about an eighth of the rows open
+_TIE = 1e-7
+
+
+@dataclass(eq=False)
+class Node:
+    """Some rows and their fits. `cost` is the squared error plus the price of the fits' terms."""
+
+    rows: Indices
+    gram: Array
+    coefficients: Array
+    cost: float
+    division: Division | None = None
+
+    @property
+    def weight(self) -> float:
+        return float(self.gram[0, 0])
+
+
+@dataclass(frozen=True)
+class Division:
+    """Rows whose grain in `column` is at most `cut` go to `lower`."""
+
+    column: int
+    cut: float
+    lower: Node
+    upper: Node
+
+
+def grow(design: Design, rows: Indices, max_leaves: int, min_leaf: int) -> tuple[Node, list[Node]]:
+    """The root, and the nodes that were divided, in order."""
+    root = _node(design, rows, design.gram(rows))
+    divided: list[Node] = []
+    offers: list[tuple[float, Node, Division]] = []
+    fresh = [root]
+    while len(divided) + 1 < max_leaves:
+        for node in fresh:
+            if division := _divide(design, node, min_leaf):
+                offers.append(
+                    (node.cost - division.lower.cost - division.upper.cost, node, division)
+                )
+        if not offers:
+            break
+        _, node, division = offers.pop(max(range(len(offers)), key=lambda at: offers[at][0]))
+        node.division = division
+        divided.append(node)
+        fresh = [division.lower, division.upper]
+    return root, divided
+
+
+def thinned(rows: Indices, count: int) -> Indices:
+    """At most `count` of the rows, spread evenly but with no period that a log could share."""
+    if len(rows) <= count:
+        return rows
+    steps = np.arange(count)
+    return rows[((steps + steps * (5**0.5 - 1) / 2 % 1) * (len(rows) / count)).astype(np.int64)]
+
+
+def _node(design: Design, rows: Indices, gram: Array) -> Node:
+    coefficients = np.empty((len(gram) - design.width, design.width))
+    return Node(rows, gram, coefficients, sparse_fits(gram, design.width, len(rows), coefficients))
+
+
+def _divide(design: Design, node: Node, min_leaf: int) -> Division | None:
+    if len(node.rows) < 2 * min_leaf or node.cost <= EXACT * node.weight or not len(design.tests):
+        return None
+
+    def search(columns: Indices, rows: Indices, rounds: int) -> tuple[Indices, Array]:
+        """The columns from best to worst, the earlier of equals first, and their cuts."""
+        least = max(1, min_leaf * len(rows) // len(node.rows))
+        errors, cuts = best_cuts(
+            design.matrix, design.width, design.grains, columns, rows, least, rounds
+        )
+        errors = np.maximum(errors, errors.min() * (1 + _TIE) + 1e-12 * len(rows))
+        order = np.lexsort((columns, errors))
+        order = order[errors[order] < np.inf]
+        return columns[order], cuts[order]
+
+    sample = thinned(node.rows, _SAMPLE)
+    columns, cuts = search(design.tests, sample, 1)
+    columns, cuts = search(columns[:_FINALISTS] if len(columns) else design.tests, sample, _ROUNDS)
+    if len(columns) and len(sample) < len(node.rows):
+        columns, cuts = search(columns[:1], node.rows, _ROUNDS)
+    if not len(columns):
+        return None
+    under = design.grains[columns[0]].take(node.rows) <= cuts[0]
+    sides = node.rows.compress(under), node.rows.compress(~under)
+    lower, upper = (_node(design, rows, design.gram(rows)) for rows in sides)
+    return Division(int(columns[0]), float(cuts[0]), lower, upper)

@@ -1,0 +1,178 @@
+"""Kernels that find where to cut a feature so that two linear fits leave the least error.
+
+A row of `design` is (1, regressors, targets) times the root of its weight, and its first `width`
+entries are inputs. The Gram matrix of some rows then holds all that a fit to them needs. A search
+tries a few cuts, closes in on the best, and repeats until no value is left between neighbours.
+
+`grams` holds the rows settled under every cut that is still open, then each bin between the cuts,
+then the rows settled over them.
+"""
+
+import numpy as np
+from numba import njit
+
+from skillclone.arrays import Array, Indices
+
+COLLINEAR = 1e-10  # an input adds nothing once the earlier ones leave only this share of it
+
+_CUTS = 16
+_DRAWS = 3 * _CUTS
+_BLOCK = 128  # rows that are multiplied at once
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@kernel
+def _choose_cuts(values: Array, best: float, ceiling: float, draws: Array, cuts: Array) -> int:
+    """Fill `cuts` in ascending order with `best` and rough quantiles of the other values under
+    `ceiling`. Returns how many values the quantiles were drawn from."""
+    count, parts = 0, min(len(values), _DRAWS)
+    for part in range(parts):
+        for at in range(part * len(values) // parts, (part + 1) * len(values) // parts):
+            if values[at] != best and values[at] < ceiling:
+                place = count
+                while place and draws[place - 1] > values[at]:
+                    draws[place] = draws[place - 1]
+                    place -= 1
+                draws[place] = values[at]
+                count += 1
+                break
+    place = 0
+    for cut in range(_CUTS - 1):
+        value = draws[(2 * cut + 1) * count // (2 * _CUTS - 2)] if count else best
+        cuts[cut + (value > best)] = value
+        place += value <= best
+    cuts[place] = best
+    return count
+
+
+@kernel
+def _sum_bins(design: Array, rows: Indices, values: Array, cuts: Array, grams: Array) -> Indices:
+    """Add each row to its bin's Gram matrix, and count the rows in each bin."""
+    size = design.shape[1]
+    blocks = np.empty((_CUTS + 1, min(len(rows), _BLOCK), size))
+    product = np.empty((size, size))
+    counts = np.empty(_CUTS + 1, np.int64)
+    for bin in range(_CUTS + 1):
+        counts[bin] = 0
+    for at in range(len(rows) + _CUTS + 1):
+        if at < len(rows):
+            bin = 0
+            for cut in range(_CUTS):
+                bin += values[at] > cuts[cut]
+            place, row = np.uint64(counts[bin] % _BLOCK), np.uint64(rows[at])
+            for j in range(size):
+                blocks[np.uint64(bin), place, j] = design[row, j]
+            counts[bin] += 1
+            ready = _BLOCK if place == _BLOCK - 1 else 0
+        else:  # what is left in each bin's block
+            bin = at - len(rows)
+            ready = counts[bin] % _BLOCK
+        if ready:
+            np.dot(blocks[bin, :ready].T, blocks[bin, :ready], product)
+            for i in range(size):
+                for j in range(i + 1):
+                    grams[bin + 1, i, j] += product[i, j]
+    return counts
+
+
+@kernel
+def _fit_sides(grams: Array, width: int, sides: Array, work: Array) -> None:
+    """Fit both sides of every cut at once, by elimination, each in a lane of `sides`.
+
+    Lane c is below cut c and lane _CUTS + c above it. `work[0]` takes their squared errors.
+    """
+    size, lanes = len(sides), range(2 * _CUTS)
+    for i in range(size):
+        for j in range(i + 1):
+            below, above = grams[0, i, j], grams[_CUTS + 2, i, j]
+            for cut in range(_CUTS):
+                below += grams[cut + 1, i, j]
+                above += grams[_CUTS + 1 - cut, i, j]
+                sides[i, j, cut], sides[i, j, 2 * _CUTS - 1 - cut] = below, above
+        for lane in lanes:
+            work[i, lane] = COLLINEAR * (sides[i, i, lane] + sides[0, 0, lane])
+    for k in range(width):
+        for lane in lanes:
+            pivot = sides[k, k, lane]
+            work[k, lane] = 1 / pivot if pivot > work[k, lane] else 0.0
+        for i in range(k + 1, size):
+            for j in range(k + 1, i + 1):
+                target, left, right, inverse = sides[i, j], sides[i, k], sides[j, k], work[k]
+                for lane in lanes:
+                    target[lane] -= left[lane] * right[lane] * inverse[lane]
+    for lane in lanes:
+        work[0, lane] = 0.0
+        for i in range(width, size):
+            work[0, lane] += sides[i, i, lane]
+
+
+@kernel
+def _close_in(cuts: Array, best: float, ceiling: float, grams: Array) -> tuple[float, float]:
+    """The cuts next to `best`. Empties the bins, and settles the rows of those beyond these cuts."""
+    floor = -np.inf
+    for cut in cuts:
+        floor = cut if cut < best else floor
+        ceiling = cut if best < cut < ceiling else ceiling
+    for bin in range(_CUTS + 1):
+        under = bin < _CUTS and cuts[bin] <= floor
+        over = bin > 0 and cuts[bin - 1] >= ceiling
+        for i in range(grams.shape[1]):
+            for j in range(i + 1):
+                if under or over:
+                    grams[0 if under else _CUTS + 2, i, j] += grams[bin + 1, i, j]
+                grams[bin + 1, i, j] = 0.0
+    return floor, ceiling
+
+
+@kernel
+def best_cuts(
+    design: Array,
+    width: int,
+    grains: Array,
+    columns: Indices,
+    rows: Indices,
+    min_leaf: int,
+    rounds: int,
+) -> Array:
+    """For each of `columns` of `grains`, the least squared error found and the cut that gives it.
+
+    Rows at or under the cut go to one side. The error is infinite if no cut leaves `min_leaf` rows
+    on both. The result is (2, column).
+    """
+    size = design.shape[1]
+    found = np.empty((2, len(columns)))
+    grams, sides = np.empty((_CUTS + 3, size, size)), np.empty((size, size, 2 * _CUTS))
+    work, draws, cuts = np.empty((size, 2 * _CUTS)), np.empty(_DRAWS), np.empty(_CUTS)
+    open_rows, values = np.empty(len(rows), np.int64), np.empty(len(rows))
+    for index in range(len(columns)):
+        best, ceiling, least, count, settled = np.inf, np.inf, np.inf, len(rows), 0
+        for at in range(count):
+            open_rows[at], values[at] = rows[at], grains[columns[index], rows[at]]
+            best = min(best, values[at])  # the one cut of a test that seldom fails
+        grams.fill(0.0)
+        for turn in range(rounds):
+            drawn = _choose_cuts(values[:count], best, ceiling, draws, cuts)
+            if not drawn:
+                break
+            counts = _sum_bins(design, open_rows[:count], values, cuts, grams)
+            _fit_sides(grams, width, sides, work)
+            below, least = settled, np.inf
+            for cut in range(_CUTS):
+                below += counts[cut]
+                error = work[0, cut] + work[0, _CUTS + cut]
+                if below < min_leaf:
+                    best = cuts[cut]  # any cut that is allowed lies above this one
+                elif below <= len(rows) - min_leaf and error < least:
+                    best, least = cuts[cut], error
+            if turn == rounds - 1 or count < _CUTS:
+                break
+            floor, ceiling = _close_in(cuts, best, ceiling, grams)
+            kept = 0
+            for at in range(count):
+                open_rows[kept], values[kept] = open_rows[at], values[at]
+                settled += values[at] <= floor
+                kept += (floor < values[at]) & (values[at] <= ceiling)
+            count = kept
+        found[0, index], found[1, index] = least, best
+    return found

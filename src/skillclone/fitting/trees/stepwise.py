@@ -1,0 +1,84 @@
+"""Kernels that choose a leaf's terms from its Gram matrix, which `search` describes."""
+
+import math
+
+import numpy as np
+
+from skillclone.arrays import Array, Mask
+from skillclone.fitting.trees.search import COLLINEAR, kernel
+
+_LEAST_SHARE = 0.004  # of the squared error; residuals of logs are too alike to trust a test alone
+_NEGLIGIBLE = 1e-10  # of the target's variance
+_TIE = 1e-6
+
+
+@kernel
+def _sweep(matrix: Array, k: int, active: Mask) -> None:
+    """Bring input k into the fit, or take it out (Goodnight's sweep operator)."""
+    pivot = matrix[k, k]
+    for j in range(len(matrix)):
+        matrix[k, j] /= pivot
+    for i in range(len(matrix)):
+        if i != k:
+            factor = matrix[i, k]
+            for j in range(len(matrix)):
+                matrix[i, j] -= factor * matrix[k, j]
+            matrix[i, k] = -factor / pivot
+    matrix[k, k] = 1 / pivot
+    active[k] = not active[k]
+
+
+@kernel
+def _best_move(matrix: Array, active: Mask, floors: Array, price: float) -> int:
+    """The term that earns least, if less than `price`; else the input that would earn most, if
+    more; else 0. Of equals, the later goes and the earlier comes."""
+    target = len(matrix) - 1
+    worst, least, best, most = 0, price, 0, price * (1 + 2 * _TIE)
+    for k in range(1, target):
+        earns = matrix[k, target] * matrix[k, target] / matrix[k, k]
+        if active[k] and earns <= least:
+            worst, least = k, min(earns * (1 + _TIE), price)
+        elif not active[k] and matrix[k, k] > floors[k] and earns > most:
+            best, most = k, earns * (1 + _TIE)
+    return worst if worst else best
+
+
+@kernel
+def sparse_fits(gram: Array, width: int, rows: int, coefficients: Array) -> float:
+    """Fill `coefficients`, (target, input), with fits in which every term earns its price.
+
+    Returns their squared error plus the price of their terms, intercepts and one threshold.
+    Stepwise selection starts from all inputs that the earlier ones do not explain, which keeps the
+    earlier of collinear inputs, and again from none, which finds a later one that serves alone.
+    """
+    matrix, floors = np.empty((width + 1, width + 1)), np.empty(width)
+    active = np.empty(width, np.bool_)
+    total = 0.0
+    for target in range(len(coefficients)):
+        price, least = 0.0, np.inf
+        for start in range(2):
+            for i in range(width + 1):
+                for j in range(width + 1):
+                    matrix[i, j] = gram[i + target * (i == width), j + target * (j == width)]
+            terms = 0
+            for k in range(width):
+                active[k], floors[k] = False, COLLINEAR * (gram[k, k] + gram[0, 0])
+                if k == 0 or (start == 0 and matrix[k, k] > floors[k]):
+                    _sweep(matrix, k, active)
+                    terms += 1
+            if start == 0:
+                share = max(math.log(rows + 1) / max(rows - terms, 1), _LEAST_SHARE)
+                price = max(share * matrix[width, width], _NEGLIGIBLE * gram[0, 0])
+            for _ in range(4 * width):
+                k = _best_move(matrix, active, floors, price)
+                if not k:
+                    break
+                _sweep(matrix, k, active)
+                terms += 1 if active[k] else -1
+            cost = max(matrix[width, width], 0.0) + price * (terms + 1)
+            if cost < least - price / 2:
+                least = cost
+                for k in range(width):
+                    coefficients[target, k] = matrix[k, width] if active[k] else 0.0
+        total += least
+    return total
