@@ -2,27 +2,20 @@
 
 import numpy as np
 
-from skillclone.arrays import Array
+from skillclone.arrays import Indices
 from skillclone.expr.logic import is_test, opposite
 from skillclone.expr.nodes import Expr, call
-from skillclone.expr.numbers import between
 from skillclone.fitting.examples import Examples
 
-_GRAINS_PER_SPREAD = 2.0**32
+GRAIN = 2.0**-32  # of a feature's spread; values closer than this differ only by rounding
 
 
-def standardised(examples: Examples) -> Array:
-    """The values as (row, feature), centred and in spreads. A constant feature is all zero."""
-    varies = examples.spread > 1e-13 * np.abs(examples.centre)
-    scaled = examples.values - examples.centre
-    scaled *= np.divide(1.0, examples.spread, out=np.zeros(len(varies)), where=varies)
-    return scaled
-
-
-def grains(scaled: Array) -> Array:
-    """Standardised values as (feature, row), made equal where they differ only by rounding."""
-    coarse = np.multiply(scaled.T, _GRAINS_PER_SPREAD, order="C")
-    return np.rint(coarse, out=coarse)
+def thinned(rows: Indices, count: int) -> Indices:
+    """At most `count` of the rows, spread evenly but with no period that a log could share."""
+    if len(rows) <= count:
+        return rows
+    steps = np.arange(count)
+    return rows[((steps + steps * (5**0.5 - 1) / 2 % 1) * (len(rows) / count)).astype(np.int64)]
 
 
 def is_boolean(examples: Examples, column: int) -> bool:
@@ -33,9 +26,9 @@ def is_boolean(examples: Examples, column: int) -> bool:
     return is_test(feature)
 
 
-def side_of_cut(examples: Examples, column: int, low: float, high: float, *, upper: bool) -> Expr:
-    """The test for one side of a cut between the neighbouring values `low` and `high`."""
+def side_of_cut(examples: Examples, column: int, threshold: float, *, upper: bool) -> Expr:
+    """The test for the rows over `threshold` if `upper`, and otherwise for the rest."""
     feature = examples.features[column]
     if is_boolean(examples, column):
         return feature if upper else opposite(feature)
-    return call("gt" if upper else "le", feature, between(low, high))
+    return call("gt" if upper else "le", feature, threshold)

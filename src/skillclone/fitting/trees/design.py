@@ -7,7 +7,7 @@ import numpy as np
 from skillclone.arrays import Array, Indices
 from skillclone.errors import LogError
 from skillclone.expr.nodes import Call, Expr
-from skillclone.fitting.cuts import grains, standardised
+from skillclone.fitting.cuts import GRAIN
 from skillclone.fitting.examples import Examples
 from skillclone.models.trees import Leaf
 
@@ -18,7 +18,7 @@ class Design:
     Attributes:
         matrix: (row, 1 + regressor + target), standardised, times the root of each row's weight.
         width: How many of its columns are inputs.
-        grains: (feature, row), what cuts compare.
+        grains: (feature, row), whole numbers for cuts to compare.
         tests: The features that may be cut.
     """
 
@@ -44,12 +44,13 @@ class Design:
         self._columns = {feature: at for at, feature in reversed([*enumerate(examples.features)])}
         self.tests, self._regressors = self._varying(tests), self._varying(regressors)
         self.width = 1 + len(self._regressors)
-        scaled = standardised(examples)
-        self.grains = grains(scaled)
+        scaled = _standardised(examples)
+        self.grains = np.multiply(scaled.T, 1 / GRAIN, order="C")
+        np.rint(self.grains, out=self.grains)
         self.matrix = np.empty((len(examples), self.width + targets.shape[1]))
         self.matrix[:, 0] = 1.0
         np.take(scaled, self._regressors, axis=1, out=self.matrix[:, 1 : self.width], mode="clip")
-        self.matrix[:, self.width :] = standardised(self._targets)
+        self.matrix[:, self.width :] = _standardised(self._targets)
         self.matrix *= np.sqrt(examples.weights / examples.weights.mean())[:, None]
 
     def _varying(self, features: Sequence[Expr] | None) -> Indices:
@@ -89,6 +90,14 @@ class Design:
             case Call("sub", (inner, float() as origin)) if feature not in self._columns:
                 return self._columns[inner], origin
         return self._columns[feature], 0.0
+
+
+def _standardised(examples: Examples) -> Array:
+    """The values as (row, feature), centred and in spreads. A constant feature is all zero."""
+    varies = examples.spread > 1e-13 * np.abs(examples.centre)
+    scaled = examples.values - examples.centre
+    scaled *= np.divide(1.0, examples.spread, out=np.zeros(len(varies)), where=varies)
+    return scaled
 
 
 def squared_errors(coefficients: Array, gram: Array) -> Array:

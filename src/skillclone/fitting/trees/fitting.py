@@ -9,6 +9,7 @@ from skillclone import limits
 from skillclone.arrays import Array
 from skillclone.errors import OptionError
 from skillclone.expr.nodes import Expr
+from skillclone.expr.numbers import between
 from skillclone.fitting.cuts import is_boolean, side_of_cut
 from skillclone.fitting.examples import Examples
 from skillclone.fitting.trees.design import Design
@@ -107,4 +108,4 @@ class _Writer:
         values = examples.values[:, column]
         low, high = values[division.lower.rows].max(), values[division.upper.rows].min()
         upper = is_boolean(examples, column) or len(division.upper.rows) < len(division.lower.rows)
-        return side_of_cut(examples, column, low, high, upper=upper), upper
+        return side_of_cut(examples, column, between(low, high), upper=upper), upper

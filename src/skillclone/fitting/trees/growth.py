@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skillclone.arrays import Array, Indices
+from skillclone.fitting.cuts import thinned
 from skillclone.fitting.trees.design import Design
 from skillclone.fitting.trees.search import best_cuts
 from skillclone.fitting.trees.stepwise import sparse_fits
@@ -63,14 +64,6 @@ def grow(design: Design, rows: Indices, max_leaves: int, min_leaf: int) -> tuple
         divided.append(node)
         fresh = [division.lower, division.upper]
     return root, divided
-
-
-def thinned(rows: Indices, count: int) -> Indices:
-    """At most `count` of the rows, spread evenly but with no period that a log could share."""
-    if len(rows) <= count:
-        return rows
-    steps = np.arange(count)
-    return rows[((steps + steps * (5**0.5 - 1) / 2 % 1) * (len(rows) / count)).astype(np.int64)]
 
 
 def _node(design: Design, rows: Indices, gram: Array) -> Node:

@@ -10,9 +10,10 @@ on all rows: a right leaf of a sharply bent law is very wrong elsewhere, and wou
 import numpy as np
 
 from skillclone.arrays import Array, Indices, Mask
+from skillclone.fitting.cuts import thinned
 from skillclone.fitting.examples import folds
 from skillclone.fitting.trees.design import Design, squared_errors
-from skillclone.fitting.trees.growth import EXACT, Node, grow, thinned
+from skillclone.fitting.trees.growth import EXACT, Node, grow
 
 _CANDIDATES = np.array([0.0, *2.0 ** np.arange(-12, 13)])
 _TRAINING_ROWS = 6_000  # for each fold; m prices a leaf, so it carries over to more rows

@@ -109,7 +109,7 @@ def _fit_sides(grams: Array, width: int, sides: Array, work: Array) -> None:
 
 @kernel
 def _close_in(cuts: Array, best: float, ceiling: float, grams: Array) -> tuple[float, float]:
-    """The cuts next to `best`. Empties the bins, and settles the rows of those beyond these cuts."""
+    """The cuts next to `best`. Empties the bins, and settles those beyond these cuts."""
     floor = -np.inf
     for cut in cuts:
         floor = cut if cut < best else floor
