@@ -1,0 +1,1 @@
+"""Plants to close the loop on: built in, Gymnasium, FMU, or the user's own."""

@@ -1,0 +1,1 @@
+"""The built-in plants, each with a simulated operator."""

@@ -1,0 +1,82 @@
+"""Closes the loop between a policy and a plant, and keeps what happened."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.errors import OptionError
+from skillclone.plants.operator import Policy
+from skillclone.plants.plant import Conditions, Ending, Plant
+
+PolicyMaker = Callable[[Plant, Sequence[int]], Policy]  # a fresh policy for episodes' seeds
+
+MOST_STEPS = 1_000_000  # in one episode
+_STEPS_AT_ONCE = 2_000_000  # over all the episodes of a batch, which bounds its memory
+_SEEDS_APART = 1_000_000
+
+
+@dataclass(frozen=True)
+class Episode:
+    """`states` is (step + 1, state) and `actions` is (step, actuator), in the plant's order."""
+
+    conditions: Conditions
+    states: Array
+    actions: Array
+    ending: Ending
+    reward: float | None
+
+
+def episode_seeds(seed: int, episodes: int) -> range:
+    """A seed for each episode. Those of different `seed`s never overlap."""
+    if not 1 <= episodes <= _SEEDS_APART:
+        raise OptionError(f"The number of episodes must be from 1 to {_SEEDS_APART:,}.")
+    if seed < 0:
+        raise OptionError(f"The seed must not be negative, but is {seed}.")
+    return range(seed * _SEEDS_APART, seed * _SEEDS_APART + episodes)
+
+
+def run_episodes(
+    plant: Plant,
+    make_policy: PolicyMaker,
+    conditions: Sequence[Conditions],
+    seeds: Sequence[int],
+    steps: int,
+) -> Iterator[Episode]:
+    """One episode, of `steps` steps at most, for each of `conditions` and its seed."""
+    if not 1 <= steps <= MOST_STEPS:
+        raise OptionError(f"An episode must have from 1 to {MOST_STEPS:,} steps, not {steps:,}.")
+    size = min(plant.batch, _STEPS_AT_ONCE // steps)
+    for first in range(0, len(seeds), size):
+        batch = slice(first, first + size)
+        policy = make_policy(plant, seeds[batch])
+        yield from _run_batch(plant, policy, conditions[batch], seeds[first], steps)
+
+
+def _run_batch(
+    plant: Plant, policy: Policy, conditions: Sequence[Conditions], seed: int, steps: int
+) -> Iterator[Episode]:
+    names = [state.name for state in plant.states]
+    fixed = {name: np.array([each[name] for each in conditions]) for name in conditions[0]}
+    lengths = np.zeros(len(conditions), dtype=int)
+    with closing(plant.begin(conditions, seed)) as simulation:
+        states = [simulation.state]
+        actions: list[Array] = []
+        while len(actions) < steps and simulation.running.any():
+            lengths += simulation.running
+            actions.append(policy(fixed | dict(zip(names, simulation.state, strict=True))))
+            simulation.step(actions[-1])
+            states.append(simulation.state)
+        simulation.end(True, Ending.TIME_UP)
+    all_states, all_actions, rewards = np.array(states), np.array(actions), simulation.rewards
+    for index, ending in enumerate(simulation.endings):
+        length = lengths[index] - (ending in (Ending.DIVERGED, Ending.UNDEFINED))
+        yield Episode(
+            conditions[index],
+            all_states[: length + 1, :, index].copy(),
+            all_actions[:length, :, index].copy(),
+            ending,
+            None if rewards is None else float(rewards[index]),
+        )

@@ -1,0 +1,105 @@
+"""Any Gymnasium environment as a plant."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.controllers.schema import Actuator
+from skillclone.extras import import_extra
+from skillclone.plants.plant import Conditions, Ending, Plant, PlantError, Simulation, State
+
+gymnasium = import_extra("gymnasium", "gym")
+spaces = gymnasium.spaces
+
+
+class GymPlant(Plant):
+    """`make(**parameters)` gives a new environment. Observations and actions are flattened.
+
+    If `tunable`, the parameters are the environment's keyword arguments that default to a float.
+    Its attributes are not offered, as others may have been derived from them.
+    """
+
+    named = False
+
+    def __init__(self, make: Callable[..., Any], name: str, *, tunable: bool = True) -> None:
+        self.make, self.name = make, name
+        try:
+            environment = make()
+        except (gymnasium.error.Error, ImportError) as error:
+            raise PlantError(f"Cannot make the environment {name!r}: {error}") from error
+        with closing(environment):
+            size = len(_flatten(environment.observation_space.sample(), environment))
+            self.states = tuple(State(f"observation_{i}", start=None) for i in range(size))
+            self.actuators = _actuators(environment.action_space)
+            self.sample_time = float(getattr(environment.unwrapped, "dt", 1.0))
+            self.steps = getattr(environment.spec, "max_episode_steps", None) or self.steps
+            options = inspect.signature(type(environment.unwrapped)).parameters if tunable else {}
+            given = environment.spec.kwargs if environment.spec else {}
+        self.parameters = {
+            name: given.get(name, option.default)
+            for name, option in options.items()
+            if isinstance(option.default, float) and np.isfinite(option.default)
+        }
+
+    def begin(self, conditions: Sequence[Conditions], seed: int = 0) -> Simulation:
+        (only,) = conditions
+        changed = {key: only[key] for key, usual in self.parameters.items() if only[key] != usual}
+        return _GymSimulation(self, self.make(**changed), seed)
+
+
+class _GymSimulation(Simulation):
+    rewards: Array
+
+    def __init__(self, plant: GymPlant, environment: Any, seed: int) -> None:
+        super().__init__(plant, _flatten(environment.reset(seed=seed)[0], environment))
+        self.rewards = np.zeros(1)
+        self._environment = environment
+        self._ending = Ending.RUNNING
+
+    def close(self) -> None:
+        self._environment.close()
+
+    def _advance(self, actions: Array) -> Array:
+        space = self._environment.action_space
+        action = actions.reshape(space.shape).astype(space.dtype)[()]
+        observation, reward, terminated, truncated, info = self._environment.step(action)
+        self.rewards += reward
+        if (terminated or truncated) and "is_success" in info:
+            self._ending = Ending.WON if info["is_success"] else Ending.LOST
+        elif terminated or truncated:
+            self._ending = Ending.STOPPED if terminated else Ending.TIME_UP
+        return _flatten(observation, self._environment)
+
+    def _judge(self) -> None:
+        self.end(self._ending != Ending.RUNNING, self._ending)
+
+
+def _flatten(observation: Any, environment: Any) -> Array:
+    space = environment.observation_space
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        observation = spaces.flatten(space, observation)
+    return np.array(observation, dtype=float).reshape(-1, 1)
+
+
+def _actuators(space: Any) -> tuple[Actuator, ...]:
+    if isinstance(space, spaces.Box):
+        lows, highs = space.low, space.high
+    elif isinstance(space, spaces.Discrete):
+        lows, highs = space.start, space.start + space.n - 1
+    elif isinstance(space, spaces.MultiDiscrete):
+        lows, highs = space.start, space.start + space.nvec - 1
+    elif isinstance(space, spaces.MultiBinary):
+        lows, highs = np.zeros(space.shape, dtype=int), np.ones(space.shape, dtype=int)
+    else:
+        raise PlantError(f"A controller cannot act in the space {space}. Flatten it first.")
+    continuous = isinstance(space, spaces.Box)
+    return tuple(
+        Actuator(
+            f"action_{index}", low, high, levels=() if continuous else (*range(low, high + 1),)
+        )
+        for index, (low, high) in enumerate(np.c_[np.ravel(lows), np.ravel(highs)].tolist())
+    )

@@ -1,0 +1,59 @@
+"""Simulated operators: a strategy, followed late and with a tremor."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.controllers.schema import Actuator
+from skillclone.plants.plant import Plant
+
+Readings = Mapping[str, Array]  # each state, set-point and parameter, as an array over episodes
+Policy = Callable[[Readings], Array]  # gives (actuator, episode), and may remember earlier calls
+
+_TREMOR_MEMORY = 0.6  # the share of one step's tremor that lasts into the next
+
+
+@dataclass(frozen=True)
+class Operator:
+    """With no delay and no tremor, this is any policy, followed exactly.
+
+    Attributes:
+        strategy: From readings to one wish for each actuator; words go by their levels. It may
+            read the plant's parameters, as a practised operator knows the load.
+        delay: The reaction time, in steps.
+        tremor: The deviation of the hand, as a share of each actuator's range.
+    """
+
+    strategy: Callable[[Readings], Sequence[Any]]
+    delay: int = 0
+    tremor: float = 0.0
+
+    def policy(self, plant: Plant, seeds: Sequence[int]) -> Policy:
+        """The operator at the start of one episode for each seed."""
+        chances = [np.random.default_rng([seed, 1]) for seed in seeds]
+        spans = np.array([[each.high - each.low] for each in plant.actuators])
+        seen: deque[Readings] = deque(maxlen=self.delay + 1)
+        shake = np.zeros((len(spans), len(seeds)))
+
+        def act(readings: Readings) -> Array:
+            seen.append(readings)
+            wishes = np.array([np.broadcast_to(w, len(seeds)) for w in self.strategy(seen[0])])
+            if self.tremor:
+                jolt = np.array([chance.standard_normal(len(spans)) for chance in chances]).T
+                shake[:] = _TREMOR_MEMORY * shake + math.sqrt(1 - _TREMOR_MEMORY**2) * jolt
+                wishes = wishes + self.tremor * spans * shake
+            return np.array([_set(*pair) for pair in zip(plant.actuators, wishes, strict=True)])
+
+        return act
+
+
+def _set(actuator: Actuator, wish: Array) -> Array:
+    if not actuator.levels:
+        return wish.clip(actuator.low, actuator.high)
+    levels = np.array(actuator.levels, dtype=float)
+    return np.where(np.isnan(wish), np.nan, levels[abs(wish[:, None] - levels).argmin(axis=1)])
