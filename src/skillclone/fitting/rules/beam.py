@@ -14,7 +14,7 @@ from skillclone.fitting.rules.scanning import HIGH, LOW, QUALITY, SURPRISE, best
 _SAMPLE = 1024  # rows with the level, and as many without
 _MOST_BOUNDS = 8
 # Of the level's weight. Laplace's m of 2 prefers a small pocket that label noise happened to miss.
-_M_SHARE = 0.1
+_M_SHARE = 0.2
 _DIGITS = 12  # to which qualities are compared, so that the earlier of equal features wins
 
 
@@ -55,7 +55,7 @@ class Search:
     def __init__(self, values: Array, weights: Array, positive: Mask, settings: Settings) -> None:
         self._values, self._weights, self._positive = values, weights, positive
         self._settings = settings
-        gain = weights @ positive
+        gain = float(weights @ positive)
         self._m, self._prior = max(2.0, _M_SHARE * gain), gain / weights.sum()
         quality, self._bounds = self._beam_search()
         self.promise = (quality - self._prior) / (1 - self._prior) if self._bounds else 0.0

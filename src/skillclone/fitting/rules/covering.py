@@ -28,7 +28,7 @@ class Rows:
 
     def tally(self, covered: Mask | bool = True) -> Array:
         """The weight of each level among the covered rows."""
-        return np.bincount(self.labels, self.weights * covered, self.level_count)
+        return np.bincount(self.labels, self.weights * covered, self.level_count).astype(float)
 
 
 class Draft(NamedTuple):
@@ -52,9 +52,7 @@ class Chain:
 
     def errors(self, rows: Rows) -> Array:
         """The weight that the first 0, 1, ... rules label wrongly."""
-        labels = rows.labels
-        if self.only is not None:
-            labels = np.where(labels == self.only, labels, OTHER)
+        labels = self._labels(rows)
         left, settled = rows.weights, 0.0
         errors = [left @ (labels != self.first)]
         for bounds, label, otherwise in self.drafts:
@@ -62,6 +60,28 @@ class Chain:
             left, settled = left - covered, settled + covered @ (labels != label)
             errors.append(settled + left @ (labels != otherwise))
         return np.array(errors)
+
+    def paying(self, length: int, rows: Rows, price: float) -> list[Draft]:
+        """Of the first `length` rules, those that put right more weight than `price` a bound,
+        compared with leaving their rows to the rules after them."""
+        drafts, labels = self.drafts[:length], self._labels(rows)
+        covers, reaching = [], [np.ones(len(labels), bool)]
+        for draft in drafts:
+            covers.append(meeting(draft.bounds, rows.values))
+            reaching.append(reaching[-1] & ~covers[-1])
+        kept: list[Draft] = []
+        wrong_later = labels != (drafts[-1].otherwise if drafts else self.first)
+        for draft, covered, reached in [*zip(drafts, covers, reaching, strict=False)][::-1]:
+            wrong = (covered & (labels != draft.label)) | (~covered & wrong_later)
+            gain = rows.weights @ (reached & wrong_later) - rows.weights @ (reached & wrong)
+            if gain > price * len(draft.bounds):
+                kept, wrong_later = [draft, *kept], wrong
+        return kept
+
+    def _labels(self, rows: Rows) -> Indices:
+        if self.only is None:
+            return rows.labels
+        return np.where(rows.labels == self.only, rows.labels, OTHER)
 
 
 def ordered_chain(rows: Rows, settings: Settings, max_rules: int) -> Chain:

@@ -9,9 +9,10 @@ import numpy as np
 from skillclone import limits
 from skillclone.arrays import Array
 from skillclone.errors import LogError, OptionError
+from skillclone.expr.nodes import Expr
 from skillclone.fitting.cuts import GRAIN, side_of_cut
 from skillclone.fitting.examples import Examples
-from skillclone.fitting.rules.beam import Settings, meeting
+from skillclone.fitting.rules.beam import Bounds, Settings, meeting
 from skillclone.fitting.rules.covering import Chain, Rows, level_chain, ordered_chain
 from skillclone.fitting.rules.pruning import pruned
 from skillclone.models.rules import Rule, RuleList
@@ -23,7 +24,7 @@ def fit_rules(
     levels: Sequence[float],
     *,
     ordered: bool = True,
-    max_rules: int = 16,
+    max_rules: int = 32,
     beam_width: int = 3,
     significance: float = 0.01,
 ) -> RuleList:
@@ -55,21 +56,19 @@ def fit_rules(
             return [ordered_chain(rows, settings, max_rules)]
         return [level_chain(rows, label, settings, max_rules) for label in range(len(levels))]
 
-    chains = pruned(learn, rows, examples.episodes, max_rules)
     rules, left = [], np.ones(len(examples), bool)
-    for bounds, label, _ in (draft for chain in chains for draft in chain.drafts):
+    for bounds, label, _ in pruned(learn, rows, examples.episodes, max_rules):
         covered = meeting(bounds, rows.values)
-        counts = rows.tally(covered & left if ordered else covered)
+        counts = rows.tally(covered & left if ordered else covered).tolist()
+        rules.append(Rule(_tests(bounds, examples), levels[label], tuple(map(round, counts))))
         left &= ~covered
-        tests = (
-            side_of_cut(examples, c, threshold, upper=up)
-            for c, up, threshold in sorted(bounds, key=lambda b: (b.column, not b.upper))
-        )
-        rules.append(
-            Rule(tuple(tests), levels[label], tuple(round(each) for each in counts.tolist()))
-        )
     default = rows.tally(left if left.any() else True).argmax()
     return RuleList(levels, tuple(rules), levels[default], bool(ordered))
+
+
+def _tests(bounds: Bounds, examples: Examples) -> tuple[Expr, ...]:
+    in_order = sorted(bounds, key=lambda bound: (bound.column, bound.threshold))
+    return tuple(side_of_cut(examples, b.column, b.threshold, upper=b.upper) for b in in_order)
 
 
 def _check_options(max_rules: int, beam_width: int, significance: float) -> None:

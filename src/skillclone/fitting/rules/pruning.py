@@ -1,17 +1,16 @@
-"""Pruning: a list ends where later rules no longer pay a price for each of their bounds.
+"""Pruning: a rule stays only if the rows that it puts right pay a price for each of its bounds.
 
 Rows of a log are too alike for a significance test to set that price, so held-out episodes do.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from skillclone.arrays import Array, Indices
 from skillclone.fitting.cuts import thinned
 from skillclone.fitting.examples import folds
-from skillclone.fitting.rules.covering import Chain, Rows
+from skillclone.fitting.rules.covering import Chain, Draft, Rows
 
 _PRICES = np.array([1e-12, *2.0 ** np.arange(-16, -4)])  # shares of the rows to put right
 _TRAINING_ROWS = 10_000  # for each fold
@@ -20,8 +19,8 @@ _AS_GOOD = 1.01  # times the least held-out error
 
 def pruned(
     learn: Callable[[Rows], list[Chain]], rows: Rows, episodes: Indices, max_rules: int
-) -> list[Chain]:
-    """The chains that `learn` finds, cut short at the price that does best on held-out rows."""
+) -> list[Draft]:
+    """The rules that `learn` finds, pruned at the price that does best on held-out rows."""
     chains = learn(rows)
     errors = [chain.errors(rows) / rows.weights.sum() for chain in chains]
     by_price = np.array([_lengths(*each) for each in zip(chains, errors, strict=True)])
@@ -32,7 +31,10 @@ def pruned(
     while lengths.sum() > max_rules:
         gains = [e[n - 1] - e[n] if n else np.inf for e, n in zip(errors, lengths, strict=True)]
         lengths[np.argmin(gains)] -= 1
-    return [replace(c, drafts=c.drafts[:n]) for c, n in zip(chains, lengths, strict=True)]
+    drafts = []
+    for chain, length in zip(chains, lengths, strict=True):
+        drafts += chain.paying(length, rows, _PRICES[price] * rows.weights.sum())
+    return drafts
 
 
 def _lengths(chain: Chain, errors: Array) -> Indices:

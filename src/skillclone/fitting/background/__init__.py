@@ -1,0 +1,1 @@
+"""Background knowledge as columns, after DINUS (Lavrac and Dzeroski)."""
