@@ -7,3 +7,11 @@ CONTROLLER_BYTES = 32 * 2**20
 CONTROLLER_OPERATIONS = 500_000
 RULES = 128  # per tree or rule list
 LEVELS = 64  # of a discrete actuator
+
+LOG_BYTES = 2 * 2**30  # of one file, once unpacked
+LOG_UNPACKED_FREELY = 256 * 2**20  # past this, a file may unpack only so many times its size:
+LOG_UNPACKING_RATIO = 200
+LOG_COLUMNS = 2_000
+LOG_CELLS = 250_000_000  # of one table, also after resampling
+LOG_PREAMBLE_LINES = 400  # above the first row of a table
+VECTOR_PARTS = 256  # a longer vector, such as an image, is left out

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 
 from skillclone.arrays import Array, Indices, Mask
 from skillclone.controllers.schema import Actuator
+from skillclone.errors import LogError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,7 @@ class Demonstrations:
         actuators: The action columns.
         angles: The states that wrap at 2 pi.
         sample_time: The time between rows; 1 if the logs have no time column.
+        time_unit: The unit of the sample time, if the logs state one.
         rewards: Each row's reward, if logged.
         unacted: Rows that hold an episode's last observation only. Their actions repeat the row
             before, and are not the operator's.
@@ -45,6 +48,7 @@ class Demonstrations:
     actuators: tuple[Actuator, ...]
     angles: tuple[str, ...] = ()
     sample_time: float = 1.0
+    time_unit: str = ""
     rewards: Array | None = None
     unacted: Indices = field(default_factory=lambda: np.empty(0, np.int64))
     units: Mapping[str, str] = field(default_factory=dict)
@@ -99,4 +103,30 @@ class Demonstrations:
             episodes=np.unique(self.episode_of_row[rows[opens]], return_inverse=True)[1],
             rewards=None if self.rewards is None else self.rewards[rows],
             unacted=np.flatnonzero(np.isin(rows, self.unacted)),
+        )
+
+    def followed_by(self, other: Demonstrations) -> Demonstrations:
+        """These episodes and then the other's. Actuators span what either allows."""
+
+        def roles(logs: Demonstrations) -> tuple[object, ...]:
+            kinds = [(each.name, each.levels, each.labels) for each in logs.actuators]
+            unrewarded = logs.rewards is None
+            return logs.states, logs.goals, logs.angles, logs.sample_time, kinds, unrewarded
+
+        if roles(self) != roles(other):
+            raise LogError("These demonstrations differ in their roles. Read their logs together.")
+        pairs = zip(self.actuators, other.actuators, strict=True)
+        rewards = [logs.rewards for logs in (self, other) if logs.rewards is not None]
+        return replace(
+            self,
+            table={name: np.append(self.table[name], other.table[name]) for name in self.table},
+            edges=np.append(self.edges[:-1], other.edges + len(self)),
+            episodes=np.append(self.episodes, other.episodes + self.episode_count),
+            actuators=tuple(
+                structs.replace(a, low=min(a.low, b.low), high=max(a.high, b.high))
+                for a, b in pairs
+            ),
+            rewards=np.concatenate(rewards) if rewards else None,
+            unacted=np.append(self.unacted, other.unacted + len(self)),
+            notes=tuple(dict.fromkeys(self.notes + other.notes)),
         )

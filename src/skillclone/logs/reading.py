@@ -1,72 +1,69 @@
-"""From a user's files and tables to demonstrations."""
+"""From a user's files and tables to demonstrations, one stage after another."""
 
-import glob
-from pathlib import Path
-from typing import Any, Unpack
+from dataclasses import replace
+from functools import reduce
+from typing import Unpack
 
 import numpy as np
-import pandas as pd
 
-from skillclone.controllers.schema import Actuator
-from skillclone.errors import LogError, unknown
-from skillclone.expr.numbers import significant
+from skillclone.errors import OptionError
+from skillclone.logs.actuators import build_actuator
+from skillclone.logs.alignment import aligned
+from skillclone.logs.cleaning import clean
 from skillclone.logs.demonstrations import Demonstrations
+from skillclone.logs.names import given
+from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions, LogSource
+from skillclone.logs.padding import without_padding
+from skillclone.logs.roles import check_columns, check_options, resolve
+from skillclone.logs.sources import items_of, load_tables
+from skillclone.logs.table import Table
+from skillclone.logs.timing.clocks import with_clocks
+from skillclone.logs.timing.joining import widened
+from skillclone.logs.timing.timeline import lay_out
 
 
 def read_logs(source: LogSource, **options: Unpack[LogOptions]) -> Demonstrations:
-    """Read clean CSV files or DataFrames."""
-    if isinstance(source, Demonstrations):
-        return source
-    frames: list[pd.DataFrame] = []
-    for each in source if isinstance(source, list | tuple) else [source]:
-        if isinstance(each, pd.DataFrame):
-            frames.append(each)
-            continue
-        paths = [each] if Path(each).exists() else sorted(glob.glob(str(each)))  # noqa: PTH207
-        if not paths:
-            raise LogError(f"There is no file {each}.")
-        frames += map(pd.read_csv, paths)
-    log = pd.concat(frames, keys=range(len(frames)))
+    """Read logs as they were saved. The result's `notes` say what was left out or assumed.
 
-    def listed(key: str) -> tuple[str, ...]:
-        value: Any = options.get(key) or ()
-        return (value,) if isinstance(value, str) else tuple(value)
+    Args:
+        source: A path, glob pattern, folder, DataFrame or array, or a list of those.
+            Demonstrations are returned as they are.
+        options: The roles of the columns; see `LogOptions`. Only `actions` is required.
 
-    goals = dict(options.get("goals") or {})
-    set_points = tuple(goal for goal in goals.values() if isinstance(goal, str))
-    roles = sum(map(listed, ("actions", "time", "episode", "reward", "ignore")), set_points)
-    for name in (*roles, *goals, *listed("states"), *listed("angles")):
-        if name not in log:
-            raise LogError(unknown("column", name, log.columns))
-    states = listed("states") or tuple(c for c in log.select_dtypes("number") if c not in roles)
-    opens = np.diff(log.index.get_level_values(0), prepend=-1) != 0
-    for name in listed("episode"):
-        opens |= (log[name] != log[name].shift()).to_numpy()
-    sample_time = 1.0
-    for name in listed("time"):
-        steps = np.diff(log[name].to_numpy(float), prepend=np.nan)
-        sample_time = significant(np.median(steps[~opens]), 6)
-        opens |= (steps <= 0) | (steps > 5 * sample_time)
-    table = {name: log[name].to_numpy(float, copy=True) for name in states + set_points}
-    actuators = []
-    for name in listed("actions"):
-        values = table[name] = log[name].to_numpy(float, copy=True)
-        low, high = (options.get("limits") or {}).get(name, (values.min(), values.max()))
-        levels = np.unique(values)
-        start = np.sort(values[opens])[opens.sum() // 2]
-        discrete = tuple(levels.tolist()) if 1 < len(levels) <= 8 else ()
-        actuators.append(Actuator(name, float(low), float(high), float(start), discrete))
-    reward = options.get("reward")
-    return Demonstrations(
-        table=table,
-        edges=np.append(np.flatnonzero(opens), len(log)),
-        episodes=np.arange(opens.sum()),
-        states=states,
-        goals={k: v if isinstance(v, str) else float(v) for k, v in goals.items()},
-        actuators=tuple(actuators),
-        angles=listed("angles"),
-        sample_time=sample_time,
-        rewards=log[reward].to_numpy(float) if reward else None,
-        states_named=bool(listed("states")),
-    )
+    Raises:
+        LogError: A log cannot be read, or can be read in two ways.
+        OptionError: The options are malformed, or contradict each other.
+    """
+    items = items_of(source)
+    if items and all(isinstance(item, Demonstrations) for item in items):
+        return reduce(Demonstrations.followed_by, items)
+    check_options(options)
+    if not given(options, "actions"):
+        raise OptionError(
+            "Say what the operator moved, with --action COLUMN. "
+            "`skillclone inspect` lists the columns, and suggests a command."
+        )
+    notes = Notes()
+    return interpret(load_tables(items, options, notes), options, notes)
+
+
+def interpret(tables: list[Table], options: LogOptions, notes: Notes) -> Demonstrations:
+    """Demonstrations from tables as they were saved."""
+    wide = widened(with_clocks(tables, options, notes), options, notes)
+    check_columns(wide, tables, options)
+    resolve(wide[0], options)  # contradictory options explain more than the faults that they cause
+    timeline = lay_out(wide, options, notes)
+    roles = resolve(timeline.table, options)
+    logs, labels = clean(timeline, roles, options, notes)
+    if timeline.table.padded:
+        logs = without_padding(logs, roles.actions, notes)
+    logs = aligned(logs, roles.actions, options.get("state_after_action"), notes)
+    firsts = logs.edges[:-1][np.diff(logs.episodes, prepend=-1) > 0]
+    table, actuators = dict(logs.table), []
+    for name in roles.actions:
+        column = replace(timeline.table.columns[name], numbers=table[name], words=None)
+        actuator, table[name] = build_actuator(name, column, labels[name], firsts, roles, notes)
+        actuators.append(actuator)
+    table = {name: np.require(column, float, ["C", "W"]) for name, column in table.items()}
+    return replace(logs, table=table, actuators=tuple(actuators), notes=tuple(notes))

@@ -1,0 +1,185 @@
+"""What was understood of some logs, and the command that would learn from them."""
+
+import os
+import shlex
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import astuple, dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from skillclone.errors import LogError, OptionError
+from skillclone.expr.printing import format_expr, printable
+from skillclone.logs.demonstrations import Demonstrations
+from skillclone.logs.excitation import excitation
+from skillclone.logs.guessing import guess_roles, guess_structure
+from skillclone.logs.names import find_parts, given
+from skillclone.logs.notes import Notes, counted, listed
+from skillclone.logs.options import FLAGS, LogOptions, LogSource
+from skillclone.logs.reading import interpret, read_logs
+from skillclone.logs.roles import check_options
+from skillclone.logs.sources import items_of, load_tables
+from skillclone.logs.table import Column, Table
+from skillclone.logs.timing.clocks import with_clocks
+from skillclone.logs.timing.joining import widened
+
+_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    name: str
+    role: str
+    unit: str
+    values: str
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """Print it for the whole account.
+
+    Attributes:
+        columns: Each column's role, unit and range.
+        options: The options that were given, and those that were guessed.
+        guessed: Which of the options were guessed.
+        logs: The logs as read under those options, or None if they cannot be.
+        notes: What was left out, changed or assumed; or why the logs cannot be read.
+        excitation: Whether the logs vary enough to learn from.
+        command: A command that learns under those options; for logs in memory, a Python call.
+    """
+
+    columns: tuple[ColumnSummary, ...]
+    options: LogOptions
+    guessed: tuple[str, ...]
+    logs: Demonstrations | None
+    notes: tuple[str, ...]
+    excitation: tuple[str, ...]
+    command: str
+
+    def __str__(self) -> str:
+        parts = [[_size(self.logs)] if self.logs else [], _column_lines(self.columns)]
+        parts += [_section("In reading", self.notes), _section("Excitation", self.excitation)]
+        if self.command:
+            flags = ", ".join(FLAGS[key] for key in self.guessed)
+            advice = (
+                f"To learn, check what was guessed ({flags}) and run:" if flags else "To learn:"
+            )
+            parts.append([advice, f"  {printable(self.command)}"])
+        return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+    __repr__ = __str__
+
+
+def inspect(source: LogSource, **options: Unpack[LogOptions]) -> Inspection:
+    """Say how `read_logs` understands `source`. Roles that `options` leave open are guessed."""
+    items = items_of(source)
+    if items and all(isinstance(item, Demonstrations) for item in items):
+        ready = read_logs(items)
+        held = Table(
+            "", {n: Column(x, unit=ready.units.get(n, "")) for n, x in ready.table.items()}
+        )
+        return Inspection(
+            _summaries(held, ready, {}), {}, (), ready, ready.notes, tuple(excitation(ready)), ""
+        )
+    check_options(options)
+    notes = Notes()
+    tables = load_tables(items, options, notes)
+    guesses = guess_structure(tables[0], options)
+    table = widened(with_clocks(tables, options | guesses, Notes()), options | guesses, Notes())[0]
+    guesses |= guess_roles(table, options | guesses)
+    chosen = options | guesses
+    try:
+        if not given(chosen, "actions"):
+            raise LogError("No column looks like an action. Name one with --action.")
+        logs = interpret(tables, chosen, notes)
+    except (LogError, OptionError) as error:
+        if given(options, "actions"):
+            raise
+        said = (*notes, f"With the roles shown, the logs cannot be learned from. {error}")
+        return Inspection(
+            _summaries(table, None, chosen), chosen, tuple(guesses), None, said, (), ""
+        )
+    summaries, sentences = _summaries(table, logs, chosen), tuple(excitation(logs))
+    return Inspection(
+        summaries, chosen, tuple(guesses), logs, logs.notes, sentences, _command(items, chosen)
+    )
+
+
+def _summaries(
+    table: Table, logs: Demonstrations | None, options: LogOptions
+) -> tuple[ColumnSummary, ...]:
+    roles = {table.clock: "time", table.reward: "reward"}
+    for key, role in (("actions", "action"), ("episode", "episode"), ("reward", "reward")):
+        roles |= {p: role for name in given(options, key) for p in find_parts(name, table.columns)}
+    values = {name: _values(column) for name, column in table.columns.items()}
+    if logs:
+        values |= {name: _values(Column(column)) for name, column in logs.table.items()}
+        roles |= {name: "angle" if name in logs.angles else "state" for name in logs.states}
+        for state, goal in logs.goals.items():
+            if isinstance(goal, str):
+                roles[goal] = f"set-point of {state}"
+        for actuator in logs.actuators:
+            roles[actuator.name] = f"{'discrete' if actuator.levels else 'continuous'} action"
+            if actuator.levels:
+                values[actuator.name] = listed(map(actuator.logged, actuator.levels))
+    if table.clock and table.time is not None:
+        values[table.clock] = f"spans {np.nanmax(table.time) - np.nanmin(table.time):g}"
+    return tuple(
+        ColumnSummary(name, roles.get(name, "not used" if logs else ""), column.unit, values[name])
+        for name, column in table.columns.items()
+    )
+
+
+def _values(column: Column) -> str:
+    numbers = column.numbers[np.isfinite(column.numbers)]
+    if column.is_text or not len(numbers):
+        return textwrap.shorten(listed(column.take(slice(1000)).labels()[1]), 50) or "blank"
+    low, high = numbers.min(), numbers.max()
+    return f"always {low:g}" if low == high else f"{low:g} to {high:g}"
+
+
+def _size(logs: Demonstrations) -> str:
+    step = f"{format_expr(logs.sample_time)} {printable(logs.time_unit)}".strip()
+    episodes = counted(logs.episode_count, "episode")
+    return f"{counted(len(logs), 'row')} in {episodes}, with a sample time of {step}"
+
+
+def _column_lines(columns: Iterable[ColumnSummary]) -> list[str]:
+    rows = [
+        ("Column", "Role", "Unit", "Values"),
+        *(tuple(map(printable, astuple(c))) for c in columns),
+    ]
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _section(title: str, sentences: tuple[str, ...]) -> list[str]:
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False
+    )
+    return [title, *(wrapper.fill(printable(each)) for each in sentences)] if sentences else []
+
+
+def _command(items: list[Any], options: LogOptions) -> str:
+    stated: dict[str, Any] = {
+        key: options.get(key) for key in FLAGS if options.get(key) is not None
+    }
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        return f"skillclone.learn(logs, {', '.join(f'{k}={v!r}' for k, v in stated.items())})"
+    paths = [f"./{path}" if path.startswith("-") else path for path in map(os.fspath, items)]
+    words = [word for key, value in stated.items() for word in _arguments(key, value, options)]
+    return shlex.join(["skillclone", "learn", *paths, *words, "-o", "controller.json"])
+
+
+def _arguments(key: str, value: Any, options: LogOptions) -> Iterator[str]:
+    if isinstance(value, bool):
+        yield FLAGS[key].split("/")[not value]
+        return
+    texts = given(options, key)
+    if key == "limits":
+        texts = [f"{name}={low}:{high}" for name, (low, high) in value.items()]
+    elif isinstance(value, Mapping):
+        texts = [f"{state}={goal}" for state, goal in value.items()]
+    for text in [",".join(texts)] if key == "names" else texts:
+        yield from (FLAGS[key], text if text.isprintable() else " ".join(text.split()))

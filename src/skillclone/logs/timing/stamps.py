@@ -1,0 +1,101 @@
+"""Timestamps in their usual spellings, as seconds."""
+
+import datetime
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from skillclone.arrays import Array
+from skillclone.logs.table import Cells, Column
+
+DAY = 86_400.0
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}[T ]")
+_PARTS = re.compile(
+    r"^(?P<before>.*?)(?:(?<!\d)(?P<hours>\d+):(?P<minutes>\d\d)(?::(?P<seconds>\d\d))?"
+    r"(?:[.,:](?P<fraction>\d+))?\s*(?P<half>[ap]m\b)?\s*[a-z]{0,4}\s*"
+    r"(?:(?P<sign>[+-])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?(?P<after>.*))?$",
+    re.IGNORECASE,
+)
+_NUMERIC_DATE = re.compile(r"(?:[a-z]+,? )?(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)", re.IGNORECASE)
+_EPOCH = datetime.date(1970, 1, 1)
+
+
+def read_stamps(column: Column) -> dict[bool, Array]:
+    """Seconds (NaN if unreadable) if the day comes first, under True, and if not, under False."""
+    if column.words is None:
+        return dict.fromkeys((True, False), column.numbers)
+    seconds = np.full(len(column.words), np.nan)
+    if any(_ISO.match(str(word)) for word in column.words[:5]):
+        seconds = _seconds(
+            pd.to_datetime(column.words, format="ISO8601", utc=True, errors="coerce")
+        )
+    readings = {True: seconds, False: seconds}
+    if (rest := np.isnan(seconds)).any():
+        for day_first, values in _read_spelt(column.words[rest]).items():
+            readings[day_first] = seconds.copy()
+            readings[day_first][rest] = values
+    return readings
+
+
+def _seconds(stamps: pd.DatetimeIndex) -> Array:
+    return (stamps.tz_convert(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+
+
+def _read_spelt(words: Cells) -> dict[bool, Array]:
+    """Dates are few, so each is parsed once; times of day are plain arithmetic."""
+    parts = pd.Series([str(word).strip() for word in words], dtype=object).str.extract(_PARTS)
+    codes, dates = pd.factorize(parts["before"] + " " + parts["after"].fillna(""))
+    dates = pd.Index([date.strip(" ,T_-") for date in dates])
+    clock = _time_of_day(parts)
+    undated = np.append(dates == "", True)[codes]
+    if 2 * undated.sum() > len(words):
+        clock = _unwrapped(np.where(undated, clock, np.nan))
+        return dict.fromkeys((True, False), clock)
+    return {
+        day_first: np.array([*(_date(date, day_first) for date in dates), np.nan])[codes]
+        + np.nan_to_num(clock)
+        for day_first in (True, False)
+    }
+
+
+def _time_of_day(parts: pd.DataFrame) -> Array:
+    hours, minutes, seconds, zone_hours, zone_minutes = (
+        parts[name].to_numpy(float)
+        for name in ("hours", "minutes", "seconds", "zone_hours", "zone_minutes")
+    )
+    fraction = ("0." + parts["fraction"].fillna("0")).to_numpy(float)
+    half = parts["half"].fillna("").str.lower().to_numpy()
+    hours = np.where(half == "", hours, hours % 12 + 12 * (half == "pm"))
+    zone = np.nan_to_num(zone_hours) * 3600 + np.nan_to_num(zone_minutes) * 60
+    whole = hours * 3600 + minutes * 60 + np.nan_to_num(seconds)
+    # 12:30.5 counts minutes and seconds.
+    whole = np.where(np.isnan(seconds) & parts["fraction"].notna(), whole / 60, whole)
+    return whole + fraction - np.where(parts["sign"] == "-", -zone, zone)
+
+
+def _unwrapped(clock: Array) -> Array:
+    """A time of day that runs on through midnight."""
+    known = np.isfinite(clock)
+    steps = np.diff(clock[known], prepend=clock[known][:1])
+    turns = (np.abs(steps) > 0.9 * DAY) & (np.abs(steps) < DAY)
+    clock[known] -= DAY * np.cumsum(np.sign(steps) * turns)
+    return clock
+
+
+def _date(text: str, day_first: bool) -> float:
+    if days := re.fullmatch(r"(\d+) days?", text):
+        return int(days[1]) * DAY
+    if numeric := _NUMERIC_DATE.fullmatch(text):
+        first, second, year = int(numeric[1]), int(numeric[3]), int(numeric[4])
+        day, month = (first, second) if day_first or numeric[2] == "." else (second, first)
+        try:
+            return (datetime.date(year + 2000 * (year < 100), month, day) - _EPOCH).days * DAY
+        except ValueError:
+            return np.nan
+    if len(re.findall(r"\d+", text)) < 2:
+        return np.nan
+    with warnings.catch_warnings(action="ignore"):
+        return float(_seconds(pd.to_datetime([text], utc=True, errors="coerce"))[0])
