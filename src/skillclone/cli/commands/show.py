@@ -1,5 +1,6 @@
 """`skillclone show`"""
 
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,27 @@ import typer
 import skillclone
 
 
-def show(file: Annotated[Path, typer.Argument(help="A saved controller.")]) -> None:
+class Form(StrEnum):
+    text = auto()
+    prolog = auto()
+    table = auto()
+
+
+def show(
+    file: Annotated[Path, typer.Argument(help="A saved controller.")],
+    form: Annotated[
+        Form, typer.Option("--as", help="Text, clauses for SWI-Prolog, or the rules as CSV.")
+    ] = Form.text,
+) -> None:
     """Print a saved controller: its rules, strategy, plant equations and verdict."""
-    print(skillclone.load(file).describe())
+    from skillclone.exporting.prolog import to_prolog
+    from skillclone.exporting.table import to_csv, to_table
+
+    controller = skillclone.load(file)
+    match form:
+        case Form.text:
+            print(controller.describe())
+        case Form.prolog:
+            print(to_prolog(controller), end="")
+        case Form.table:
+            print(to_csv(to_table(controller)), end="")
