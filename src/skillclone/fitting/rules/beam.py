@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from skillclone.arrays import Array, Indices, Mask
+from skillclone.arrays import Array, Mask
 from skillclone.expr.numbers import between
 from skillclone.fitting.cuts import thinned
 from skillclone.fitting.rules.scanning import HIGH, LOW, QUALITY, SURPRISE, best_bounds
@@ -53,26 +54,28 @@ class Search:
     """
 
     def __init__(self, values: Array, weights: Array, positive: Mask, settings: Settings) -> None:
-        self._values, self._weights, self._positive = values, weights, positive
-        self._settings = settings
+        self._values, self._settings = values, settings
+        self._weights = weights * (2.0 * positive - 1.0)
         gain = float(weights @ positive)
         self._m, self._prior = max(2.0, _M_SHARE * gain), gain / weights.sum()
-        quality, self._bounds = self._beam_search()
+        quality, self._bounds = self._beam_search(positive)
         self.promise = (quality - self._prior) / (1 - self._prior) if self._bounds else 0.0
 
     def bounds(self) -> Bounds:
         """Each bound moved to its best place given the others; those not significant are gone."""
-        bounds = list(self._bounds)
+        bounds, m, prior = list(self._bounds), self._m, self._prior
         at = 0
         while at < len(bounds):
             column, upper, _ = bounds[at]
             others = bounds[:at] + bounds[at + 1 :]
             rows = np.flatnonzero(meeting(others, self._values))
             values, weights = self._values[column].take(rows)[None], self._weights.take(rows)
-            positive, grain = self._positive.take(rows), self._settings.grains[column : column + 1]
-            found = self._scan(values, values.argsort(), grain, positive, weights, weights > 0)
+            grain, every = self._settings.grains[column : column + 1], np.ones(len(rows), bool)
+            found = best_bounds(
+                values, values.argsort(), grain, weights, every, (1.0, 1.0), m, prior
+            )
             quality, surprise, low, high = found[0, int(upper)].tolist()
-            without = (weights @ positive + self._m * self._prior) / (weights.sum() + self._m)
+            without = (np.maximum(weights, 0).sum() + m * prior) / (np.abs(weights).sum() + m)
             if surprise < self._settings.critical or quality <= without:
                 bounds, at = others, 0
             else:
@@ -80,53 +83,29 @@ class Search:
                 at += 1
         return tuple(bounds)
 
-    def _beam_search(self) -> tuple[float, Bounds]:
-        values, weights, positive = self._sample()
-        order, settings = values.argsort(), self._settings
+    def _beam_search(self, positive: Mask) -> tuple[float, Bounds]:
+        # Each kind of row is thinned apart, so that a rare level stays whole.
+        hits, misses = np.flatnonzero(positive), np.flatnonzero(~positive)
+        rows = np.concatenate([thinned(hits, _SAMPLE), thinned(misses, _SAMPLE)])
+        strides = max(len(hits) / _SAMPLE, 1.0), max(len(misses) / _SAMPLE, 1.0)
+        values, weights = self._values.take(rows, axis=1), self._weights.take(rows)
+        scan = partial(best_bounds, values, values.argsort(), self._settings.grains, weights)
+        width = self._settings.beam_width
         best: tuple[float, Bounds] = (self._prior, ())
         beam = [best]
         for depth in range(_MOST_BOUNDS):
-            narrowed: dict[
-                float, Bounds
-            ] = {}  # of equal qualities, mostly the same rows, one stays
+            narrowed: dict[float, Bounds] = {}  # equal qualities mostly mean the same rows
             for before, bounds in beam:
-                covered = meeting(bounds, values)
-                found = self._scan(values, order, settings.grains, positive, weights, covered)
-                found = found.reshape(-1, 4)
+                found = scan(meeting(bounds, values), strides, self._m, self._prior).reshape(-1, 4)
                 qualities = found[:, QUALITY].round(_DIGITS)
-                significant = found[:, SURPRISE] >= settings.critical
+                significant = found[:, SURPRISE] >= self._settings.critical
                 # A first bound may show its worth only beside a second, as in exclusive or.
                 useful = np.flatnonzero((qualities > before) & (significant | (depth == 0)))
-                for at in useful[np.argsort(-qualities[useful], kind="stable")][
-                    : settings.beam_width
-                ]:
-                    bound = Bound(
-                        int(at) // 2, bool(at % 2), found[at, LOW] / 2 + found[at, HIGH] / 2
-                    )
-                    looser = (each for each in bounds if each[:2] != bound[:2])
-                    rule = narrowed.setdefault(qualities[at], (*looser, bound))
+                for at in useful[np.argsort(-qualities[useful], kind="stable")][:width].tolist():
+                    bound = Bound(at // 2, bool(at % 2), found[at, LOW] / 2 + found[at, HIGH] / 2)
+                    others = (each for each in bounds if each[:2] != bound[:2])
+                    rule = narrowed.setdefault(qualities[at], (*others, bound))
                     if significant[at] and qualities[at] > best[0]:
                         best = qualities[at], rule
-            beam = sorted(narrowed.items(), reverse=True)[: settings.beam_width]
+            beam = sorted(narrowed.items(), reverse=True)[:width]
         return best
-
-    def _sample(self) -> tuple[Array, Array, Mask]:
-        """Each kind of row is thinned apart and weighs what it did, so a rare level stays whole."""
-        kinds = np.flatnonzero(self._positive), np.flatnonzero(~self._positive)
-        samples = [thinned(kind, _SAMPLE) for kind in kinds]
-        rows = np.concatenate(samples)
-        strides = [len(kind) / len(sample) for kind, sample in zip(kinds, samples, strict=True)]
-        positive = self._positive.take(rows)
-        weights = self._weights.take(rows) * np.where(positive, *strides)
-        return self._values.take(rows, axis=1), weights, positive
-
-    def _scan(
-        self,
-        values: Array,
-        order: Indices,
-        grains: Array,
-        positive: Mask,
-        weights: Array,
-        covered: Mask,
-    ) -> Array:
-        return best_bounds(values, order, grains, positive, weights, covered, self._m, self._prior)

@@ -31,7 +31,7 @@ def fit_rules(
     """A pruned list of rules that chooses among `levels`.
 
     Args:
-        examples: The features and weights. Rows of no weight are ignored.
+        examples: The features and weights. A row of weight 2 counts as two rows.
         labels: Each row's level: one of the values in `levels`.
         levels: What the target can be.
         ordered: Whether the first rule that holds decides. Otherwise each level has rules that
@@ -92,4 +92,4 @@ def _rows(examples: Examples, labels: Array, levels: tuple[float, ...]) -> Rows:
     if numbers.min() < 0:
         raise LogError(f"The label {labels[numbers.argmin()]} is not among the levels {levels}.")
     values = np.ascontiguousarray(examples.values.T, float)
-    return Rows(values, numbers, examples.weights / examples.weights.mean(), len(levels))
+    return Rows(values, numbers, np.asarray(examples.weights, float), len(levels))
