@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -20,6 +20,10 @@ from skillclone.program.builder import Builder
 from skillclone.program.program import Program
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from skillclone.arrays import Array
+    from skillclone.controllers.batch import Table
     from skillclone.controllers.run import Run
     from skillclone.program.bytecode import Bytecode
 
@@ -85,6 +89,35 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
         from skillclone.controllers.run import Run  # `show` starts without Numba
 
         return Run(self, actions)
+
+    def replay(self, table: Table) -> dict[str, NDArray[Any]]:
+        """A column for each action: what `act` gives down the rows of one episode's log."""
+        from skillclone.controllers.batch import replay
+
+        return replay(self, table)
+
+    def predict(
+        self,
+        observation: Any,
+        state: tuple[Array, ...] | None = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+    ) -> tuple[NDArray[Any], tuple[Array, ...]]:
+        """Act as a Stable-Baselines3 policy does, on one observation or a batch.
+
+        Args:
+            observation: The values of `columns`, or of `inputs`, in order; or a dict of names.
+            state: The memory that the last call returned. Without it, an episode begins.
+            episode_start: Which of the batch begin a new episode.
+            deterministic: Ignored, as a controller always is.
+
+        Returns:
+            The actions and the memory. Actions are float32, as a `Box` wants. If all take whole
+            levels or words they are integers, and a single one has no axis, as `Discrete` wants.
+        """
+        from skillclone.controllers.batch import predict
+
+        return predict(self, observation, state, episode_start)
 
     def save(self, path: PathLike) -> None:
         """Write the controller as JSON. If that fails, an existing file stays as it was."""
