@@ -28,6 +28,11 @@ class Episode:
     ending: Ending
     reward: float | None
 
+    def readings(self, plant: Plant) -> dict[str, Array]:
+        """Each state, set-point and parameter, as an array over the episode's steps."""
+        fixed = {name: np.full(len(self.states), value) for name, value in self.conditions.items()}
+        return fixed | {state.name: self.states[:, at] for at, state in enumerate(plant.states)}
+
 
 def episode_seeds(seed: int, episodes: int) -> range:
     """A seed for each episode. Those of different `seed`s never overlap."""

@@ -46,7 +46,7 @@ class EquationPlant(Plant):
         """`rates` as one array of the shape of `state`."""
         rates = self.rates(state, action, p)
         if not np.iterable(rates) or len(rates) != len(state):
-            raise PlantError(f"The rates of {self.name!r} must be a sequence of {len(state)}.")
+            raise TypeError(f"`rates` must return a sequence of {len(state)}, one for each state.")
         slope = np.empty_like(state)
         for index, rate in enumerate(rates):
             slope[index] = rate
@@ -76,11 +76,12 @@ class _EquationSimulation(Simulation):
         now, held = self.state[:, self._episodes].copy(), actions[:, self._episodes]
         try:
             state = np.reshape(self._plant.advance(now, held, self._p), self.state.shape)
-        except (ArithmeticError, ValueError) as error:
-            # Where NumPy gives NaN or infinity, `math` raises.
-            if isinstance(error, ValueError) and not _raised_by_math(error):
-                raise
-            return np.full_like(self.state, np.nan)
+        except Exception as error:  # whatever the user's equations raise
+            if _left_the_finite(error):
+                return np.full_like(self.state, np.nan)
+            raise PlantError(
+                f"The equations of {self._plant.name!r} failed: {type(error).__name__}: {error}"
+            ) from error
         if self._angles:
             state[self._angles] = wrap(state[self._angles])
         return state
@@ -89,6 +90,7 @@ class _EquationSimulation(Simulation):
         self.end(self._plant.finished(self.state[:, self._episodes], self._p), Ending.WON)
 
 
-def _raised_by_math(error: ValueError) -> bool:
-    """Python words a domain error in the first way up to 3.13, and in the second from 3.14."""
-    return str(error) == "math domain error" or str(error).startswith("expected a ")
+def _left_the_finite(error: Exception) -> bool:
+    """Whether Python raised `error` where NumPy would have given NaN or infinity."""
+    domain_errors = ("math domain error", "expected a ")  # up to Python 3.13, and from 3.14
+    return isinstance(error, ArithmeticError) or str(error).startswith(domain_errors)

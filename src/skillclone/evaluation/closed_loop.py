@@ -1,0 +1,149 @@
+"""`evaluate`: a controller in closed loop, over sweeps of starts, goals and parameters."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+from skillclone.controllers.controller import Controller
+from skillclone.controllers.schema import Actuator, Sensor
+from skillclone.errors import OptionError, unknown
+from skillclone.evaluation.jobs import Job, run_job
+from skillclone.evaluation.results import Evaluation
+from skillclone.evaluation.wiring import Wiring, match, named_after, same_pace, wire
+from skillclone.plants.catalogue import open_plant
+from skillclone.plants.episodes import episode_seeds
+from skillclone.plants.operator import Operator
+from skillclone.plants.plant import Plant, PlantError, Settings, draw
+from skillclone.plants.success import SETTLING_BAND, Target, targets_of
+
+MOST_POINTS = 10_000
+
+
+def evaluate(
+    controller: Controller | Operator,
+    plant: object,
+    *,
+    episodes: int = 50,
+    settings: Settings | None = None,
+    sweep: Mapping[str, Sequence[float]] | None = None,
+    tolerances: Mapping[str, float] | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Run a controller, or a simulated operator, on a plant. A run that diverges is a result.
+
+    Args:
+        plant: Anything that `open_plant` takes, such as "crane" or "gym:CartPole-v1".
+        episodes: How many to run at each point of the sweep. Every point gets the same draws.
+        settings: A number, or a (low, high) range, for starts, set-points or parameters by name.
+        sweep: Values to try for each name, in every combination.
+        tolerances: How near its goal each named state must end; near zero if it has no goal.
+        steps: The length of an episode, if not the plant's own.
+    """
+    settings, sweep = dict(settings or {}), sweep or {}
+    swept = _combinations(sweep, settings)
+    driver: Wiring | Operator
+    if isinstance(controller, Controller):
+        opened = open_plant(plant, sample_time=controller.sample_time)
+        opened = opened if opened.named else named_after(controller, opened)
+        driver = wire(controller, opened, [*settings, *sweep])
+        notes, goals = tuple(_check_units(driver, opened)), driver.goals
+        supplied = driver.supplied(opened)
+    else:
+        opened, driver, notes, goals, supplied = open_plant(plant), controller, (), {}, set()
+
+    usual = opened.ranges
+    ranges = usual | {name: (0.0, 0.0) for name in sorted(supplied) if name not in usual}
+    for state, column in opened.goals.items():
+        if isinstance(goal := goals.get(state), float | int):
+            ranges[column] = (goal, goal)  # the only goal that this controller knows
+    for point in swept:
+        draw(ranges, settings | point, 0)  # refuses a bad setting before any work is done
+    targets = _targets(opened, goals, tolerances or {})
+    if isinstance(driver, Wiring) and (moved := driver.driven(opened) & {*settings, *sweep}):
+        raise OptionError(f"{min(moved)!r} cannot be set, as the controller sets it.")
+    jobs = [
+        Job(
+            driver=driver,
+            plant=opened,
+            ranges=ranges,
+            settings=settings,
+            swept=point,
+            targets=targets,
+            seeds=episode_seeds(seed, episodes),
+            steps=opened.steps if steps is None else steps,
+        )
+        for point in swept
+    ]
+    points = tuple(map(run_job, jobs))
+    criterion = _criterion(opened, targets) if any(each.success for each in points) else ""
+    return Evaluation(opened.name, episodes, seed, criterion, notes, points)
+
+
+def _combinations(
+    sweep: Mapping[str, Sequence[float]], settings: Settings
+) -> list[dict[str, float]]:
+    if both := [name for name in sweep if name in settings]:
+        raise OptionError(f"{both[0]!r} is both set and swept. Choose one.")
+    count = math.prod(map(len, sweep.values()))
+    if not 1 <= count <= MOST_POINTS:
+        raise OptionError(f"A sweep must have from 1 to {MOST_POINTS:,} points, not {count:,}.")
+    return [dict(zip(sweep, map(float, each), strict=True)) for each in product(*sweep.values())]
+
+
+def _check_units(wiring: Wiring, plant: Plant) -> Iterator[str]:
+    """Refuses a sample time that is surely wrong, and yields a note on what only may be."""
+    controller = wiring.controller
+    if not same_pace(controller.sample_time, plant.sample_time):
+        clash = (
+            f"The controller acts every {controller.sample_time:g} time units, "
+            f"but {plant.name} steps every {plant.sample_time:g}."
+        )
+        if plant.named:
+            raise PlantError(
+                f"{clash} Learn with --time in the plant's unit, "
+                f"and with --sample-time {plant.sample_time:g}."
+            )
+        if 1 not in (controller.sample_time, plant.sample_time):  # 1 stands for no known time
+            yield f"{clash} It was run once a step."
+    units = {state.name: state.unit for state in plant.states}
+    theirs = [units.get(source, "") for source in wiring.sources]
+    theirs += [plant.actuators[sink].unit for sink in wiring.sinks]
+    ours: list[Sensor | Actuator] = [*controller.sensors, *controller.actuators]
+    for column, unit in zip(ours, theirs, strict=True):
+        if column.unit and unit and column.unit != unit:
+            yield f"The controller takes {column.name!r} in {column.unit}, but the plant in {unit}."
+
+
+def _targets(
+    plant: Plant, goals: Mapping[str, str | float], tolerances: Mapping[str, float]
+) -> tuple[Target, ...]:
+    """The plant's own targets, or else the controller's; then the user's tolerances."""
+    implied = {
+        state.name: Target(state.name, goals.get(state.name, 0.0), angle=state.angle)
+        for state in plant.states
+    }
+    targets = {target.state: target for target in targets_of(plant)}
+    if not targets and not plant.finish and plant.named:  # an environment has its reward instead
+        targets = {name: implied[name] for name in goals}
+    for name, tolerance in tolerances.items():
+        state = match(name, implied)
+        if state is None:
+            raise OptionError(unknown("state", name, implied))
+        if not 0 < tolerance < math.inf:
+            raise OptionError(f"The tolerance of {name!r} must be a positive number.")
+        targets[state] = replace(targets.get(state, implied[state]), tolerance=tolerance)
+    return tuple(targets.values())
+
+
+def _criterion(plant: Plant, targets: Sequence[Target]) -> str:
+    if plant.finish or not targets:
+        return plant.finish or "the plant reports it"
+    parts = []
+    for target in targets:
+        band = f"{SETTLING_BAND:.0%} of its largest error"
+        band = band if target.tolerance is None else f"{target.tolerance:g}"
+        goal = target.goal if isinstance(target.goal, str) else f"{target.goal:g}"
+        parts.append(f"{target.state} within {band} of {goal}")
+    return f"{', '.join(parts)}, for the last {plant.hold:.0%} of the episode"

@@ -1,0 +1,108 @@
+"""One point of a sweep, as a job that holds all it needs and so can run anywhere."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillclone.evaluation.estimates import Estimate, mean_of, share_of
+from skillclone.evaluation.results import Point, Trajectory
+from skillclone.evaluation.wiring import Wiring
+from skillclone.plants.episodes import Episode, run_episodes
+from skillclone.plants.operator import Operator
+from skillclone.plants.plant import Ending, Plant, Range, Settings, draw
+from skillclone.plants.success import Target, settling_steps
+
+_TRAJECTORIES_KEPT = 3  # of the successes, and as many of the rest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """`swept` holds this point's values, which take the place of `settings` and `ranges`."""
+
+    driver: Wiring | Operator
+    plant: Plant
+    ranges: Mapping[str, Range]
+    settings: Settings
+    swept: dict[str, float]
+    targets: tuple[Target, ...]
+    seeds: range
+    steps: int
+
+
+def run_job(job: Job) -> Point:
+    plant = job.plant
+    conditions = [draw(job.ranges, {**job.settings, **job.swept}, seed) for seed in job.seeds]
+    figures: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    settled: list[int | None] = []
+    endings: Counter[Ending] = Counter()
+    kept: dict[bool, list[Episode]] = {False: [], True: []}
+    outside = states = 0
+    for episode in run_episodes(plant, job.driver.policy, conditions, job.seeds, job.steps):
+        settled.append(settling_steps(plant, job.targets, episode))
+        endings[episode.ending] += 1
+        for kind, name, value in _measure(job, episode):
+            figures[kind][name].append(value)
+        outside, states = outside + _steps_outside(job, episode), states + len(episode.states)
+        if len(alike := kept[settled[-1] is not None]) < _TRAJECTORIES_KEPT:
+            alike.append(episode)
+
+    def means(kind: str) -> dict[str, Estimate]:
+        return {name: mean for name, values in figures[kind].items() if (mean := mean_of(values))}
+
+    judged = bool(job.targets or plant.finish or endings.keys() & {Ending.WON, Ending.LOST})
+    return Point(
+        settings=job.swept,
+        success=share_of([each is not None for each in settled]) if judged else None,
+        reward=means("reward").get(""),
+        settling_time=mean_of([each * plant.sample_time for each in settled if each is not None]),
+        overshoot=means("overshoot"),
+        effort=means("effort"),
+        switching=means("switching"),
+        out_of_range=outside / states,
+        endings=dict(endings),
+        trajectories=tuple(
+            _trajectory(job, episode, succeeded if judged else None)
+            for succeeded in (True, False)
+            for episode in kept[succeeded]
+        ),
+    )
+
+
+def _measure(job: Job, episode: Episode) -> Iterator[tuple[str, str, float]]:
+    """Each figure of one episode: its kind, the column that it concerns, and its value."""
+    if episode.reward is not None:
+        yield "reward", "", episode.reward
+    if episode.ending in (Ending.DIVERGED, Ending.UNDEFINED):
+        return  # one runaway would swamp every mean
+    for target in job.targets:
+        errors = target.errors(job.plant, episode.states, episode.conditions)
+        if abs(errors[0]) > target.band(errors):
+            path = np.unwrap(errors) if target.angle else errors
+            yield "overshoot", target.state, max(0.0, float(np.max(-path / path[0])))
+    for actuator, values in zip(job.plant.actuators, episode.actions.T, strict=True):
+        if actuator.levels:
+            duration = len(values) * job.plant.sample_time
+            yield "switching", actuator.name, np.count_nonzero(np.diff(values)) / duration
+        else:
+            delivered = values.clip(actuator.low, actuator.high)
+            yield "effort", actuator.name, float(np.sqrt(np.mean(delivered**2)))
+
+
+def _steps_outside(job: Job, episode: Episode) -> int:
+    outside = np.zeros(len(episode.states), dtype=bool)
+    if isinstance(job.driver, Wiring):
+        readings = episode.readings(job.plant)
+        for sensor, source in zip(job.driver.controller.sensors, job.driver.sources, strict=True):
+            outside |= (readings[source] < sensor.low) | (readings[source] > sensor.high)
+    return int(outside.sum())
+
+
+def _trajectory(job: Job, episode: Episode, succeeded: bool | None) -> Trajectory:
+    plant, readings = job.plant, episode.readings(job.plant)
+    set_points = [target.goal for target in job.targets if isinstance(target.goal, str)]
+    table = {name: readings[name] for name in (*plant.columns, *set_points)}
+    table |= {each.name: episode.actions[:, at] for at, each in enumerate(plant.actuators)}
+    time = np.arange(len(episode.states), dtype=float) * plant.sample_time
+    return Trajectory(time, table, episode.ending, succeeded)
