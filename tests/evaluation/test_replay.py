@@ -40,3 +40,17 @@ def test_discrete_actions_are_counted_and_undefined_rows_left_out():
 def test_logs_at_another_pace_are_refused():
     with pytest.raises(LogError, match=r"--sample-time 0\.5"):
         evaluate_logs(DELAYED, LOG.assign(t=LOG["t"] / 5), time="t")
+
+
+def test_a_controller_remembers_the_logged_actions_rather_than_its_own():
+    stepping = by_hand("u = previous(u) + x", {"x": (0, 2)}, [Actuator("u", -99, 99)])
+    replay = evaluate_logs(stepping, pd.DataFrame({"x": X, "u": np.cumsum(X + 0.1)}))
+    assert replay.actions["u"].error == pytest.approx(0.1)
+
+
+def test_words_are_compared_by_spelling():
+    push = Actuator("push", 0, 1, levels=(0.0, 1.0), labels=("up", "down"))
+    words = ["up"] * 10 + ["down"] * 8 + ["coast"] * 2
+    log = pd.DataFrame({"X": X, "Push": words})
+    replay = evaluate_logs(by_hand("push = x > 0.95", {"x": (0, 2)}, [push]), log)
+    assert replay.actions["push"].match == 0.9

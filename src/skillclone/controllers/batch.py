@@ -13,6 +13,7 @@ from skillclone.arrays import Array, Indices
 from skillclone.errors import InputError
 from skillclone.expr.nodes import names_in
 from skillclone.program import kernel
+from skillclone.program.program import Program
 from skillclone.program.tables import run_rows
 
 if TYPE_CHECKING:
@@ -60,12 +61,11 @@ def readings_in(table: Table, names: Sequence[str]) -> Array:
         raise InputError(f"The readings must be equally long columns of numbers: {error}") from None
 
 
-def levels_down(controller: Controller, readings: Array, edges: Indices | None = None) -> Array:
+def levels_down(program: Program, readings: Array, edges: Indices | None = None) -> Array:
     """From (row, input) to (row, action), with NaN in each row that has no finite result.
 
     Words go by their levels. `edges` is as in `run_rows`.
     """
-    program = controller.program
     remembered = names_in(*(cell.source for cell in program.memory))
     watched = replace(program, outputs=(*program.outputs, *remembered))
     columns = dict(zip(program.inputs, readings.T, strict=True)) or {"": np.zeros(len(readings))}
@@ -77,7 +77,7 @@ def levels_down(controller: Controller, readings: Array, edges: Indices | None =
 def replay(controller: Controller, table: Table) -> dict[str, NDArray[Any]]:
     """See `Controller.replay`."""
     readings = readings_in(table, controller.inputs)
-    levels = levels_down(controller, readings)
+    levels = levels_down(controller.program, readings)
     _refuse_faults(controller, readings, levels, "row")
     return {
         actuator.name: np.array([*map(actuator.logged, column)]) if actuator.levels else column

@@ -4,18 +4,21 @@ from typing import Unpack
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skillclone.arrays import Array
 from skillclone.controllers.batch import levels_down
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator
-from skillclone.errors import LogError, unknown
+from skillclone.errors import LogError, OptionError, unknown
 from skillclone.evaluation.results import aligned, json_text
 from skillclone.evaluation.wiring import match, same_pace
 from skillclone.expr.printing import printable
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.options import LogOptions, LogSource
 from skillclone.logs.reading import read_logs
+from skillclone.program.builder import Names
+from skillclone.program.program import Program
 
 
 class Agreement(Struct, frozen=True):
@@ -80,6 +83,10 @@ def evaluate_logs(controller: Controller, logs: LogSource, **options: Unpack[Log
         "discrete": [each.name for each in controller.actuators if each.levels],
         "continuous": [each.name for each in controller.actuators if not each.levels],
     }
+    if options.keys() & {"actions", "states"}:
+        raise OptionError(
+            "The controller names its own actions and states. Leave those options out."
+        )
     data = read_logs(logs, **(known | options))
     # Logs with no time column have a sample time of 1, and are taken on trust.
     timed = data.sample_time != 1 or options.get("time")
@@ -89,18 +96,16 @@ def evaluate_logs(controller: Controller, logs: LogSource, **options: Unpack[Log
             f"row every {data.sample_time:g}. Use --sample-time {controller.sample_time:g}."
         )
     readings = data.columns([_spelling(name, data) for name in controller.inputs])
-    levels = levels_down(controller, readings, data.edges)
+    logged = np.column_stack([_logged(actuator, data) for actuator in controller.actuators])
+    levels = levels_down(_looking_on(controller.program), np.c_[readings, logged], data.edges)
     undefined = np.isnan(levels[:, 0])
     scored = ~undefined
     scored[data.unacted] = False
-    theirs = {actuator.name: actuator for actuator in data.actuators}
-    actions = {}
-    for actuator, ours in zip(controller.actuators, levels[scored].T, strict=True):
-        name = _spelling(actuator.name, data)
-        if len(ours):
-            actions[actuator.name] = _agreement(
-                actuator, ours, theirs[name], data.table[name][scored]
-            )
+    actions = {
+        actuator.name: _agreement(actuator, levels[scored, at], logged[scored, at])
+        for at, actuator in enumerate(controller.actuators)
+        if scored.any()
+    }
     outside = {
         sensor.name: float(np.mean((column < sensor.low) | (column > sensor.high)))
         for sensor, column in zip(controller.sensors, readings.T, strict=True)
@@ -114,16 +119,36 @@ def _spelling(name: str, data: Demonstrations) -> str:
     raise LogError(unknown("column", name, data.table))
 
 
-def _agreement(ours: Actuator, given: Array, theirs: Actuator, logged: Array) -> Agreement:
-    if bool(ours.labels) != bool(theirs.labels):
+def _looking_on(program: Program) -> Program:
+    """`program` with the logged actions as further inputs, which it remembers in place of its own.
+
+    The plant answered the logged actions. A controller that took them for its own would blame the
+    difference on the plant, and drift.
+    """
+    names = Names([*program.inputs, *(each.name for each in program.assignments + program.memory)])
+    own = {action: names.fresh(action) for action in program.outputs}
+    assignments = (
+        replace(each, name=own.get(each.name, each.name)) for each in program.assignments
+    )
+    return Program((*program.inputs, *own), program.memory, (*assignments,), (*own.values(),))
+
+
+def _logged(ours: Actuator, data: Demonstrations) -> Array:
+    """The logged action, with words as the controller's levels, and -1 for a word new to it."""
+    name = _spelling(ours.name, data)
+    words = next(each.labels for each in data.actuators if each.name == name)
+    if bool(ours.labels) != bool(words):
         raise LogError(f"{ours.name!r} holds words on one side, and numbers on the other.")
-    if not ours.levels:
-        squared, variance = float(np.mean((given - logged) ** 2)), float(np.var(logged))
-        explained = 1 - squared / variance if np.ptp(logged) else None
-        return Agreement(error=squared**0.5, explained=explained)
-    commonest = float(np.unique(logged, return_counts=True)[1].max() / len(logged))
-    if ours.labels:  # each side numbers only the words that it has seen
-        same = np.take(ours.labels, given.astype(int)) == np.take(theirs.labels, logged.astype(int))
-    else:
-        same = given == logged
-    return Agreement(match=float(same.mean()), commonest=commonest)
+    if not words:
+        return data.table[name]
+    levels = [ours.labels.index(word) if word in ours.labels else -1 for word in words]
+    return np.array(levels, dtype=float)[data.table[name].astype(int)]
+
+
+def _agreement(actuator: Actuator, given: Array, logged: Array) -> Agreement:
+    if actuator.levels:
+        commonest = np.unique(logged, return_counts=True)[1].max() / len(logged)
+        return Agreement(match=float(np.mean(given == logged)), commonest=float(commonest))
+    squared, variance = float(np.mean((given - logged) ** 2)), float(np.var(logged))
+    explained = 1 - squared / variance if np.ptp(logged) else None
+    return Agreement(error=squared**0.5, explained=explained)
