@@ -56,3 +56,14 @@ def test_the_environment_pays_for_steps_on_target_and_reports_success():
         assert observation.tolist() == [0, 0, 0, 0, goal]
         assert sum(step[1] for step in steps) == total
         assert steps[-1][2:] == (False, True, {"is_success": bool(total)})
+
+
+def test_a_parameter_that_an_environment_refuses_is_a_plant_error():
+    class Fussy(PlantEnv):
+        def __init__(self, gravity=9.8):
+            assert gravity > 0, "gravity must pull"
+            super().__init__("cart-pole")
+
+    plant = open_plant(Fussy)
+    with pytest.raises(PlantError, match=r"Cannot start Fussy.*gravity must pull"):
+        plant.begin([plant.draw({"gravity": -1})])

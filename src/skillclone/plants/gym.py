@@ -48,7 +48,12 @@ class GymPlant(Plant):
     def begin(self, conditions: Sequence[Conditions], seed: int = 0) -> Simulation:
         (only,) = conditions
         changed = {key: only[key] for key, usual in self.parameters.items() if only[key] != usual}
-        return _GymSimulation(self, self.make(**changed), seed)
+        try:
+            return _GymSimulation(self, self.make(**changed), seed)
+        except Exception as error:  # environments refuse a parameter in many ways
+            raise PlantError(
+                f"Cannot start {self.name}: {type(error).__name__}: {error}"
+            ) from error
 
 
 class _GymSimulation(Simulation):
