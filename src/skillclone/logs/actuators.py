@@ -27,8 +27,8 @@ def action_values(name: str, column: Column, notes: Notes) -> tuple[Array, list[
     if column.words is None:
         return column.numbers, []
     codes, texts = column.labels()
-    uses = np.bincount(codes[codes >= 0], minlength=len(texts))
-    numeric = np.bincount(codes[np.isfinite(column.numbers)], minlength=len(texts)) > 0
+    uses = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+    numeric = np.bincount(codes[~np.isnan(column.numbers)], minlength=len(texts)) > 0
     sound = np.array([not _FAULT.fullmatch(folded(text)) for text in texts], bool)
     words = sound & ~numeric
     if numeric.any() and (words.sum() < numeric.sum() or 5 * uses[words].sum() < uses.sum()):
@@ -57,8 +57,9 @@ def build_actuator(
     if labels:
         if stated is False or span:
             raise OptionError(f"{name!r} holds words, so it has no range and is not continuous.")
+        if len(levels) < len(labels):  # some were only in rows that were left out
+            values = np.searchsorted(levels, values).astype(float)
         labels = [labels[int(level)] for level in levels]
-        values = np.searchsorted(levels, values).astype(float)
         levels = np.arange(len(levels), dtype=float)
     few = len(levels) <= limits.LEVELS
     if (labels or stated) and not few:
@@ -98,7 +99,7 @@ def _looks_discrete(values: Array, levels: Array) -> bool:
     fine = np.abs(levels).max() > _LARGEST_CODE * gaps.min()  # such as a valve in whole percent
     if fine and (count > 3 or np.isclose(*gaps)):
         return False
-    places = np.searchsorted(levels, values)
+    places = np.searchsorted(levels, values[:: len(values) // 100_000 + 1])
     visits = places[changes(places)]
     whole = bool((levels == np.round(levels)).all())
     codes = whole and np.abs(levels).max() <= _LARGEST_CODE

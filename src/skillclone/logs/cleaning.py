@@ -38,7 +38,8 @@ def clean(
     others = _usable(roles.other_states, table, keep, bool(roles.named_states), notes)
     for name in others:
         values[name] = table.columns[name].numbers
-        keep = _without_bad_cells(keep, name, values[name], table.columns[name], notes)
+        if others[name]:
+            keep = _without_bad_cells(keep, name, values[name], table.columns[name], notes)
     states = [name for name in table.columns if name in (*roles.named_states, *others)]
     if given(options, "states"):
         states = roles.named_states
@@ -93,7 +94,10 @@ def _last_observations(timeline: Timeline, roles: Roles) -> Mask:
 
 
 def _good(numbers: Array) -> Mask:
-    return (numbers < _HUGE) & (numbers > -_HUGE)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.einsum("i,i", numbers, numbers) < _HUGE:  # one quick pass clears most columns
+            return np.ones(len(numbers), bool)
+    return np.abs(numbers) < _HUGE
 
 
 def _without_bad_cells(keep: Mask, name: str, numbers: Array, column: Column, notes: Notes) -> Mask:
@@ -108,10 +112,15 @@ def _without_bad_cells(keep: Mask, name: str, numbers: Array, column: Column, no
     return keep & ~bad
 
 
-def _usable(names: list[str], table: Table, keep: Mask, spare: bool, notes: Notes) -> list[str]:
-    """The columns that are worth their bad cells. Unless `spare`, at least one must stay."""
-    rows = keep.sum()
-    bad = {name: np.count_nonzero(keep & ~_good(table.columns[name].numbers)) for name in names}
+def _usable(
+    names: list[str], table: Table, keep: Mask, spare: bool, notes: Notes
+) -> dict[str, int]:
+    """The columns that are worth their bad cells, and how many those are.
+
+    Unless they can all be `spare`d, the best one stays whatever it costs.
+    """
+    rows = int(np.count_nonzero(keep))
+    bad = {n: int(np.count_nonzero(keep & ~_good(table.columns[n].numbers))) for n in names}
     most = min(max(_COSTLY * rows, _FEW_CELLS), rows / 2)
     usable = [name for name in names if bad[name] <= most]
     if not usable and not spare:
@@ -123,7 +132,7 @@ def _usable(names: list[str], table: Table, keep: Mask, spare: bool, notes: Note
         if name not in (*usable, *text):
             hint = " To use it, list the states with --state." if bad[name] < rows else ""
             notes.add(f"Left out {name!r}, which lacks {bad[name]:,} of {rows:,} numbers.{hint}")
-    return usable
+    return {name: bad[name] for name in usable}
 
 
 def _rewards(table: Table, name: str | None, due: Mask, notes: Notes) -> Array | None:

@@ -9,7 +9,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from skillclone.logs.formats.datasets import read_dataset, read_hdf5
 from skillclone.logs.formats.frames import from_frame, read_arrow, read_json
 from skillclone.logs.formats.grids import without_summary
 from skillclone.logs.formats.layout import NoTableError
-from skillclone.logs.formats.sizes import check_unpacked, read_bytes
+from skillclone.logs.formats.sizes import check_unpacked, read_bytes, top_of_long_text
 from skillclone.logs.formats.text import read_text
 from skillclone.logs.formats.workbooks import read_workbook
 from skillclone.logs.names import harmonise
@@ -126,6 +126,10 @@ def _read_file(path: Path, options: LogOptions, notes: Notes) -> list[Table]:
     """The format is told by the content, since loggers give text files every kind of suffix."""
     origin = path.name
     with _reading(path):
+        top = top_of_long_text(path)
+        if top and not _is_json(origin, top):
+            with suppress(UnicodeDecodeError):  # then the top was not enough to tell the encoding
+                return [without_summary(read_text(origin, top, options, notes, rest=path), notes)]
         content = read_bytes(path)
         if content.startswith(b"\x93NUMPY"):
             if (array := read_array(content)) is None:
@@ -141,11 +145,15 @@ def _read_file(path: Path, options: LogOptions, notes: Notes) -> list[Table]:
             return _read_archive(origin, content, options, notes)
         if content.startswith(b"\xd0\xcf\x11\xe0"):
             tables = read_workbook(origin, content, options, notes)
-        elif _JSON_FILE.fullmatch(origin) or content.startswith(b'{"'):
+        elif _is_json(origin, content):
             tables = read_json(origin, content, options, notes)
         else:
             tables = [read_text(origin, content, options, notes)]
     return [without_summary(table, notes) for table in tables]
+
+
+def _is_json(name: str, content: bytes) -> bool:
+    return bool(_JSON_FILE.fullmatch(name)) or content.startswith(b'{"')
 
 
 def _read_archive(origin: str, content: bytes, options: LogOptions, notes: Notes) -> list[Table]:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from skillclone.arrays import Array, Indices, Mask
 from skillclone.errors import LogError
 from skillclone.logs.notes import listed
 
-Cells = NDArray[Any]
+Cells = Any  # an array of NumPy's or, for text, one of pandas' own
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,14 @@ class Column:
 
     Attributes:
         numbers: NaN where a cell is no number.
-        words: The text of each cell that is no number, and None elsewhere. Absent if there is none.
+        words: The text of each cell that is no number. Absent if there is none.
         stamps: Whether it holds timestamps: as words, or else as numbers of seconds.
         bookkeeping: Whether it is no reading of the plant, and so no state unless named as one.
         coded: Whether the file says that its numbers are codes for choices.
     """
 
     numbers: Array
-    words: Cells | None = None
+    words: pd.Categorical | None = None
     unit: str = ""
     stamps: bool = False
     bookkeeping: bool = False
@@ -38,7 +38,7 @@ class Column:
 
     @property
     def worded(self) -> Mask:
-        return np.zeros(len(self.numbers), bool) if self.words is None else pd.notna(self.words)
+        return np.zeros(len(self.numbers), bool) if self.words is None else self.words.codes >= 0
 
     @property
     def blank(self) -> Mask:
@@ -47,19 +47,34 @@ class Column:
     @property
     def is_text(self) -> bool:
         """Whether words outnumber numbers."""
-        return self.words is not None and self.worded.sum() > np.isfinite(self.numbers).sum()
+        return self.words is not None and bool(
+            np.count_nonzero(self.worded) > np.count_nonzero(np.isfinite(self.numbers))
+        )
 
     def take(self, rows: Indices | Mask | slice) -> Column:
         words = None if self.words is None else self.words[rows]
         return replace(self, numbers=self.numbers[rows], words=words)
 
+    def only(self, kept: Mask) -> Column:
+        """With the other cells blank."""
+        words = self.words
+        if words is not None:
+            words = as_words(np.where(kept, words.codes, -1), words.categories)
+        return replace(self, numbers=np.where(kept, self.numbers, np.nan), words=words)
+
     def labels(self) -> tuple[Indices, list[str]]:
         """Each cell's place among the distinct cells (-1 if blank), and those as text."""
-        cells = (
-            self.numbers if self.words is None else np.where(self.worded, self.words, self.numbers)
-        )
-        codes, distinct = pd.factorize(cells)
-        return codes, [f"{c:.15g}" if isinstance(c, float) else str(c) for c in distinct]
+        codes, texts = np.empty(0, np.int64), []
+        if self.words is None or not np.isnan(self.numbers).all():
+            codes, numbers = pd.factorize(self.numbers)
+            texts = [f"{number:.15g}" for number in numbers]
+        if self.words is None:
+            return codes, texts
+        used = np.zeros(len(self.words.categories) + 1, bool)
+        used[self.words.codes] = True
+        places = np.append(len(texts) + np.cumsum(used[:-1]) - 1, -1)[self.words.codes]
+        words = list(self.words.categories[used[:-1]])
+        return np.maximum(codes, places) if texts else places, texts + words
 
 
 @dataclass(frozen=True)
@@ -86,6 +101,22 @@ class Table:
 
     def __len__(self) -> int:
         return next((len(column.numbers) for column in self.columns.values()), 0)
+
+    @cached_property
+    def opens(self) -> Mask:
+        """The first row of each episode."""
+        return changes(np.zeros(len(self), bool) if self.episodes is None else self.episodes)
+
+    @cached_property
+    def intervals(self) -> Array:
+        """The time from each row to the next."""
+        assert self.time is not None
+        return np.diff(self.time)
+
+    @cached_property
+    def steps(self) -> Array:
+        """The intervals that lie within an episode."""
+        return self.intervals[~self.opens[1:]] if self.opens[1:].any() else self.intervals
 
     @property
     def readings(self) -> list[str]:
@@ -130,12 +161,20 @@ def end_to_end(columns: Sequence[Column]) -> Column:
         return columns[0]
     words = None
     if any(column.words is not None for column in columns):
-        words = np.concatenate(
-            [np.full(len(c.numbers), None) if c.words is None else c.words for c in columns]
+        words = pd.api.types.union_categoricals(
+            [
+                as_words(np.full(len(c.numbers), -1), []) if c.words is None else c.words
+                for c in columns
+            ]
         )
     unit = next((column.unit for column in columns if column.unit), "")
     numbers = np.concatenate([column.numbers for column in columns])
     return replace(columns[0], numbers=numbers, words=words, unit=unit)
+
+
+def as_words(codes: Cells, texts: Iterable[str]) -> pd.Categorical:
+    """Words from distinct texts, and each cell's place among them or -1."""
+    return pd.Categorical.from_codes(codes, pd.Index(list(texts), dtype=object), validate=False)
 
 
 def changes(values: Cells) -> Mask:

@@ -40,7 +40,7 @@ def from_array(origin: str, array: Cells, options: LogOptions, notes: Notes) -> 
     """(step, column), or (episode, step, column), or an array with named fields."""
     if array.dtype.names and array.ndim == 1:
         fields = array.dtype.names
-        return from_cells(origin, fields, [array[name] for name in fields], options, notes)
+        return from_cells(origin, fields, [array[name].copy() for name in fields], options, notes)
     if array.ndim not in (2, 3):
         raise LogError(
             f"Its shape is {array.shape}. Give (step, column) or (episode, step, column)."
@@ -48,7 +48,7 @@ def from_array(origin: str, array: Cells, options: LogOptions, notes: Notes) -> 
     count = array.shape[-1]
     names = stated_names(given(options, "names") or default_names(count), count)
     rows = array.reshape(int(np.prod(array.shape[:-1])), count)
-    table = from_cells(origin, names, list(rows.T), options, notes)
+    table = from_cells(origin, names, list(rows.T.copy()), options, notes)
     if array.ndim == 2:
         return table
     episodes = np.repeat(np.arange(len(array)), array.shape[1])

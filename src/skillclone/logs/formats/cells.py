@@ -5,15 +5,17 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from numbers import Number
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from skillclone.errors import LogError
 from skillclone.logs.names import as_unit
-from skillclone.logs.table import Cells, Column
+from skillclone.logs.table import Cells, Column, as_words
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _STAMP = re.compile(
@@ -39,6 +41,8 @@ _VOTERS = 5_000
 
 
 def tidy(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return text.strip()
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
 
 
@@ -48,6 +52,8 @@ def is_stamp(text: str) -> bool:
 
 def is_value(text: str) -> bool:
     """Whether a cell holds data rather than a name or a remark."""
+    if _NUMBERS["."].fullmatch(text):
+        return True
     bare = _split_unit(text)[0]
     if _number(bare, ".") is not None or _number(bare, ",") is not None or is_stamp(text):
         return True
@@ -66,7 +72,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 def texts_among(cells: Cells) -> list[str]:
     """Enough of the distinct texts to tell how a column writes its numbers."""
-    if cells.dtype != object or _holds_stamps(cells):
+    if cells.dtype.kind in "biufmM" or _holds_stamps(cells):
         return []
     return [cell for cell in _spread(pd.unique(cells), _VOTERS) if isinstance(cell, str)]
 
@@ -77,14 +83,18 @@ def to_column(name: str, cells: Cells, stated_mark: str | None, usual_mark: str 
     The decimal mark is the stated one, else the column's own, else the one usual in its table.
     """
     if cells.dtype.kind in "biuf":
-        return Column(cells.astype(float))
+        return Column(cells.astype(float, copy=False))
     if cells.dtype.kind in "mM":
-        since = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
+        since = cells.view(cells.dtype.str.replace("M8", "m8"))  # since 1970, if they are dates
         return Column(since / np.timedelta64(1, "s"), unit="s", stamps=True)
-    cells = cells.astype(object, copy=False)
-    if _holds_stamps(cells):
-        return Column(np.full(len(cells), np.nan), cells, unit="s", stamps=True)
+    stamps = _holds_stamps(cells)
+    if stamps and (times := _plain_stamps(cells)) is not None:
+        return to_column(name, times, stated_mark, usual_mark)
     codes, distinct = pd.factorize(cells)
+    distinct = distinct.tolist()
+    if stamps:
+        words = _words(codes, [_text(cell) for cell in distinct])
+        return Column(np.full(len(cells), np.nan), words, unit="s", stamps=True)
     texts = {at: _text(cell) for at, cell in enumerate(distinct) if not _is_number(cell)}
     unit = _shared_unit(list(texts.values()))
     mark = stated_mark or decimal_mark(_spread(list(texts.values()), _VOTERS)) or usual_mark
@@ -92,11 +102,11 @@ def to_column(name: str, cells: Cells, stated_mark: str | None, usual_mark: str 
     numbers = np.array(
         [np.nan if at in texts else c for at, c in enumerate([*distinct, np.nan])], float
     )
-    words = np.full(len(numbers), None)
+    others = [""] * len(distinct)
     for at, text in texts.items():
         bare = text.removesuffix(unit).rstrip()
         if (number := _number(bare, mark or ".")) is None:
-            words[at] = text or None
+            others[at] = text
         elif mark is None and "," in bare and _number(bare, ",") is not None:
             raise LogError(
                 f"In column {name!r}, the comma of {text!r} may mark decimals or thousands. "
@@ -104,7 +114,27 @@ def to_column(name: str, cells: Cells, stated_mark: str | None, usual_mark: str 
             )
         else:
             numbers[at] = number
-    return Column(numbers[codes], words[codes] if words.any() else None, unit)
+    values = np.full(len(codes), np.nan) if np.isnan(numbers).all() else numbers[codes]
+    return Column(values, _words(codes, others) if any(others) else None, unit)
+
+
+def _words(codes: Cells, texts: list[str]) -> pd.Categorical:
+    """Tidying may have made texts equal, or blank."""
+    places, distinct = pd.factorize(np.array([text or None for text in texts], object))
+    return as_words(
+        codes if len(distinct) == len(texts) else np.append(places, -1)[codes], distinct
+    )
+
+
+def _plain_stamps(cells: Cells) -> Cells | None:
+    """The times, if all cells are in ISO 8601. Arrow reads those ten times as fast as pandas."""
+    for zone in (None, "UTC"):
+        with suppress(pyarrow.ArrowException):
+            text = pyarrow.array(cells, from_pandas=True)
+            if "string" not in str(text.type):  # among dates, Arrow would drop times of day
+                return None
+            return text.cast(pyarrow.timestamp("us", zone)).to_numpy(zero_copy_only=False)
+    return None
 
 
 def _number(text: str, mark: str) -> float | None:

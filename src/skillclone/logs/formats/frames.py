@@ -123,7 +123,7 @@ def _cells(series: "pd.Series[Any]") -> Cells:
     if isinstance(series.dtype, pd.DatetimeTZDtype):
         series = series.dt.tz_convert(None)
     if isinstance(series.dtype, np.dtype):
-        return series.to_numpy()
+        return series.to_numpy(copy=True)
     if pd.api.types.is_numeric_dtype(series.dtype):
         return series.to_numpy(float, na_value=np.nan)
     return series.astype(object).to_numpy(na_value=np.nan)

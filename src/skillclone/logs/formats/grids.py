@@ -89,7 +89,9 @@ def from_cells(
     if repeated := [name for name, uses in Counter(f[0] for f in flat).items() if uses > 1]:
         raise LogError(f"It has two columns named {repeated[0]!r}. Rename or remove one.")
     stated = options.get("decimal")
-    mark = mark or decimal_mark(text for _, cells, _ in flat for text in texts_among(cells))
+    mark = (
+        stated or mark or decimal_mark(text for _, cells, _ in flat for text in texts_among(cells))
+    )
     columns = {}
     while flat:
         name, cells, index = flat.pop(0)
@@ -112,7 +114,7 @@ def flatten(name: str, cells: Any, notes: Notes) -> Iterator[tuple[str, Cells]]:
             return
         for at, part in enumerate(cells.reshape(len(cells), size).T):
             yield from flatten(f"{name}_{at}", part, notes)
-    elif cells.dtype == object and (nested := _nested(cells)) is not None:
+    elif cells.dtype.kind == "O" and (nested := _nested(cells)) is not None:
         yield from flatten(name, nested, notes)
     else:
         yield name, cells
@@ -157,7 +159,7 @@ def _ends_in_sums(columns: list[Column]) -> bool:
 
 def _without_blank_rows(table: Table) -> Table:
     rows = None
-    for column in sorted(table.columns.values(), key=lambda each: each.words is not None):
+    for column in table.columns.values():
         rows = np.flatnonzero(column.blank) if rows is None else rows[column.take(rows).blank]
     if rows is None or not len(rows):
         return table
@@ -166,7 +168,7 @@ def _without_blank_rows(table: Table) -> Table:
 
 def _nested(cells: Cells) -> Mapping[str, Cells] | Cells | None:
     """Cells that hold mappings as a mapping of cells, and cells that hold lists as a matrix."""
-    first = next((cell for cell in cells if cell is not None and cell is not np.nan), None)
+    first = next((cell for cell in cells if pd.isna(cell) is not True), None)
     if isinstance(first, Mapping):
         records = [cell if isinstance(cell, Mapping) else {} for cell in cells]
         return {str(key): part.to_numpy() for key, part in pd.DataFrame(records).items()}
@@ -181,4 +183,6 @@ def _nested(cells: Cells) -> Mapping[str, Cells] | Cells | None:
     if size > limits.VECTOR_PARTS:
         return np.empty((0, size))
     # A list of another length is a bad cell: nothing says which of its parts is which.
-    return pd.DataFrame([list(row) if len(row) == size else [] for row in rows]).to_numpy()
+    return pd.DataFrame(
+        [list(row) if len(row) == size else [None] * size for row in rows]
+    ).to_numpy()

@@ -10,6 +10,8 @@ from typing import Any
 from skillclone import limits
 from skillclone.errors import LogError
 
+TOP_BYTES = 2**19
+
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
@@ -27,6 +29,18 @@ def read_bytes(path: Path) -> bytes:
         content: bytes = (opener(file) if opener else file).read(_most_bytes(size) + 1)
     check_unpacked(len(content), size)
     return content
+
+
+def top_of_long_text(path: Path) -> bytes | None:
+    """The first lines of a long file of plain text. For any other file, None."""
+    size = path.stat().st_size
+    check_unpacked(size, size)
+    if size <= TOP_BYTES:
+        return None
+    with path.open("rb") as file:
+        top = file.read(TOP_BYTES).rpartition(b"\n")[0]
+    plain = b"\0" not in top and not top.startswith(tuple(_OPENERS))
+    return top if plain and top.count(b"\n") > limits.LOG_PREAMBLE_LINES + 100 else None
 
 
 def check_unpacked(unpacked: int, packed: int) -> None:

@@ -5,11 +5,14 @@ import io
 import re
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 
 from skillclone.errors import LogError
@@ -37,40 +40,50 @@ def decoded(content: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(content), encoding)
 
 
-def read_text(origin: str, content: bytes, options: LogOptions, notes: Notes) -> Table:
+def read_text(
+    origin: str, content: bytes, options: LogOptions, notes: Notes, *, rest: Path | None = None
+) -> Table:
+    """The table in `content`. If that is only the top of a file, `rest` is the file.
+
+    Given a path, pandas reads on several cores, and the file is never in memory all at once.
+    """
     stream = decoded(content)
     lines = list(islice(iter(lambda: stream.readline(_LONGEST_LINE), ""), TOP_ROWS))
     if any(len(line) == _LONGEST_LINE for line in lines):
         raise LogError(f"A line may have {_LONGEST_LINE:,} characters at most.")
     compared = [line for line in lines if re.search(r"\d", line)][-_LINES_COMPARED:]
     separator = max(_SEPARATORS, key=lambda each: _share_of_values(compared, each))
-    rows, offsets = _split(lines, separator)
+    rows = _split(lines, separator)
     layout = find_layout(rows, mentioned(options))
     body = body_of(rows[layout.start :])
     if separator == " " and layout.header and not given(options, "names"):
         layout = _realigned(layout, body[-1])
-    check_shape(len(content) * len(lines) / sum(map(len, lines)) / 2, layout.width)
+    size = rest.stat().st_size if rest else len(content)
+    check_shape(size * len(lines) / sum(map(len, lines)) / 2, layout.width)
     mark = options.get("decimal") or decimal_mark(cell for row in body for cell in row)
 
     def parse(**extra: Any) -> list[Cells]:
         stream.seek(0)
-        for _ in range(offsets[layout.start]):
-            stream.readline()
         # Until the decimal mark is known, 1.234 must stay text wherever it may be a thousand.
-        as_text = range(width) if mark is None and separator in ";\t" else _text_columns(body)
+        as_text = range(width) if mark is None and separator in ";\t" else ()
+        kinds: dict[Any, Any] = dict.fromkeys(_wordy(body), "category")
+        kinds |= dict.fromkeys(as_text, object)
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                stream,
+                rest or stream,
+                encoding=stream.encoding,
+                compression=None,
+                skiprows=layout.start,
                 sep=r"\s+" if separator == " " else separator,
                 names=range(width),
-                dtype=dict.fromkeys(as_text, object),
+                dtype=kinds or None,
                 decimal="," if mark == "," != separator else ".",
-                skipinitialspace=True,
+                skipinitialspace=any(f"{separator} " in line for line in lines),
                 keep_default_na=False,  # "None" may be an action
                 na_values=[""],
                 **extra,
             )
-        return [frame.pop(at).to_numpy() for at in range(width)]
+        return [_cells(column) for _, column in frame.items()]
 
     width = max(layout.width, len(rows[layout.start]))
     try:
@@ -84,28 +97,35 @@ def read_text(origin: str, content: bytes, options: LogOptions, notes: Notes) ->
     return from_grid(origin, layout, grid, options, notes, mark)
 
 
-def _split(lines: Iterable[str], separator: str) -> tuple[list[Row], list[int]]:
-    """The rows, and for each the number of lines before it."""
+def _split(lines: Iterable[str], separator: str) -> list[Row]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, offsets = [], [0]
-    for row in reader:
-        rows.append([tidy(cell) for cell in row] or [""])
-        offsets.append(reader.line_num)
-    return rows, offsets
+    return [list(map(tidy, row)) or [""] for row in reader]
 
 
 def _share_of_values(lines: list[str], separator: str) -> float:
-    rows = [[cell for cell in row if cell] for row in _split(lines, separator)[0] if len(row) > 1]
-    return sum(sum(map(is_value, row)) / len(row) for row in rows if row) * (
-        0.9 if separator == " " else 1  # spaces also part words, and dates from times
-    )
+    """How well `separator` parts the better half of the lines, as the rest may be titles."""
+    rows = [[cell for cell in row if cell] for row in _split(lines, separator) if len(row) > 1]
+    shares = sorted((sum(map(is_value, row)) / len(row) for row in rows if row), reverse=True)
+    # Spaces also part words, and dates from times, so they must do clearly better.
+    return sum(shares[: max(1, len(lines) // 2)]) * (0.9 if separator == " " else 1)
 
 
-def _text_columns(body: list[Row]) -> list[int]:
-    """Columns of timestamps, which are quickest left as plain objects."""
-    return [at for at, cell in enumerate(body[0]) if is_stamp(cell)]
+def _wordy(body: list[Row]) -> list[int]:
+    """Columns of a few words, which pandas reads quickest as categories."""
+    columns = enumerate(map(set, zip(*body, strict=False)))
+    return [at for at, cells in columns if 1 < len(cells) < 9 and not any(map(is_value, cells))]
+
+
+def _cells(column: "pd.Series[Any]") -> Cells:
+    """The column's own array, as a copy would cost a good part of the time that parsing did."""
+    if not isinstance(column.dtype, np.dtype):
+        return column.array
+    cells = column.to_numpy()
+    with suppress(ValueError):
+        cells.flags.writeable = True
+    return cells
 
 
 def _overlong(cells: list[str], width: int) -> list[str]:

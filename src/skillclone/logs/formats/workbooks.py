@@ -32,7 +32,10 @@ def read_workbook(origin: str, content: bytes, options: LogOptions, notes: Notes
             if (sheet := find(str(asked), sheets)) is None:
                 raise LogError(unknown("sheet", asked, sheets))
             sheets = [sheet]
-        grids = {sheet: workbook.get_sheet_by_name(sheet).to_python() for sheet in sheets}
+        grids = {
+            sheet: workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python()
+            for sheet in sheets
+        }
     except CalamineError as error:
         raise LogError(f"It is damaged, or is not a workbook: {error}.") from error
     tables = {}

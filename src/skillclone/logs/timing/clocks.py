@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from skillclone.arrays import Array, Indices, Mask
 from skillclone.errors import LogError, OptionError
 from skillclone.logs.names import given, mentioned, require
 from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
-from skillclone.logs.table import Column, Table
+from skillclone.logs.table import Column, Table, as_words, changes
 from skillclone.logs.timing.stamps import DAY, read_stamps
 
 _EPOCH_SECONDS = (9e8, 4e9)  # 1998 to 2096
@@ -127,9 +128,10 @@ def _numeric_seconds(name: str, column: Column, notes: Notes) -> Array:
             notes.add(f"Read {name!r} as {unit} since 1970. The sample time is in seconds.")
             return values / scale
     if _COMPACT_STAMPS[0] < middle < _COMPACT_STAMPS[1]:
-        words = np.array([f"{value // 1e6:.0f}T{value % 1e6:06.0f}" for value in values], object)
+        codes, distinct = pd.factorize(values)
+        words = as_words(codes, [f"{each // 1e6:.0f}T{each % 1e6:06.0f}" for each in distinct])
         notes.add(f"Read {name!r} as dates and times. The sample time is in seconds.")
-        return read_stamps(Column(values, words))[True]
+        return read_stamps(Column(np.full(len(values), np.nan), words))[True]
     if _SERIAL_DAYS[0] < middle < _SERIAL_DAYS[1] and not column.unit:
         step = np.median(np.abs(np.diff(head))) * DAY
         if (np.abs(step / _USUAL_PERIODS - 1) < 0.005).any():
@@ -154,7 +156,9 @@ def _choose(
     time = readings[order is not False]
     known = np.isfinite(time)
     words = table.columns[name].words
-    if 2 * known.sum() <= len(time) or (stated is not None and evident not in (None, stated)):
+    if 2 * np.count_nonzero(known) <= len(time) or (
+        stated is not None and evident not in (None, stated)
+    ):
         row = int(known.argmin())
         cell = "a blank" if words is None or not isinstance(words[row], str) else repr(words[row])
         raise LogError(f"In {table.origin}, {name!r} holds {cell}, which cannot be read as a time.")
@@ -170,9 +174,11 @@ def _choose(
 
 def _episode_labels(column: Column) -> Indices:
     """A code for each label, and -1 for none. Labels written once, as merged cells, carry down."""
-    codes, labels = column.labels()
-    if column.words is None:
-        codes = np.append(np.argsort(np.argsort(np.array(labels, float))), -1)[codes]
+    if column.words is None and (column.numbers[1:] >= column.numbers[:-1]).all():
+        return np.cumsum(changes(column.numbers)) - 1
+    codes = (
+        pd.factorize(column.numbers, sort=True)[0] if column.words is None else column.labels()[0]
+    )
     if 2 * (codes < 0).sum() > len(codes):
         return codes[np.maximum.accumulate(np.where(codes < 0, 0, np.arange(len(codes))))]
     return codes

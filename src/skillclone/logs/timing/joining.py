@@ -8,11 +8,11 @@ from skillclone.errors import LogError, unknown
 from skillclone.logs.names import find_parts, given, harmonise
 from skillclone.logs.notes import Notes, listed
 from skillclone.logs.options import LogOptions
-from skillclone.logs.table import Column, Table, changes, stacked
+from skillclone.logs.table import Column, Table, stacked
 from skillclone.logs.timing.ordering import in_order
 from skillclone.logs.timing.resampling import even_times, is_held, longest_bridge, resampled
 from skillclone.logs.timing.signals import named_after_files, needed_names, signals_of
-from skillclone.logs.timing.steps import inner_steps, is_even, typical_step
+from skillclone.logs.timing.steps import is_even, typical_step
 
 _FEWEST_STEPS = 9  # to show that a signal has a rate
 _SCARCE = 0.02  # of the rows; a reading that is logged less often says nothing about them
@@ -64,7 +64,7 @@ def _joined(tables: list[Table], options: LogOptions, notes: Notes) -> Table:
     signals = {name: _signal(name, tables, notes) for name in names}
     actions = [part for name in given(options, "actions") for part in find_parts(name, names)]
     held = {name for name, signal in signals.items() if is_held(name, signal, options)}
-    rates = {n: np.nan_to_num(typical_step(inner_steps(s)), nan=np.inf) for n, s in signals.items()}
+    rates = {n: np.nan_to_num(typical_step(s.steps), nan=np.inf) for n, s in signals.items()}
     periodic = {name for name, signal in signals.items() if _is_periodic(signal, rates[name])}
 
     # Rows come as often as both an action and a reading of the plant do.
@@ -76,7 +76,7 @@ def _joined(tables: list[Table], options: LogOptions, notes: Notes) -> Table:
     if not np.isfinite(step):
         raise LogError(f"In {origin}, no signal has two readings at different times.")
     times, episodes = signals[pace].time, signals[pace].episodes
-    if step != rates[pace] or not is_even(inner_steps(signals[pace]), step):
+    if step != rates[pace] or not is_even(signals[pace].steps, step):
         times, episodes = even_times(signals[pace], step, len(names))
     assert times is not None and episodes is not None
 
@@ -121,8 +121,7 @@ def _signal(name: str, tables: list[Table], notes: Notes) -> Table:
     signal = in_order(stacked([replace(t, columns={name: t.columns[name]}) for t in alike]), notes)
     if not len(signal):
         raise LogError(f"No reading of {name!r} has a readable time.")
-    assert signal.episodes is not None
-    return replace(signal, episodes=np.cumsum(changes(signal.episodes)))
+    return replace(signal, episodes=np.cumsum(signal.opens))
 
 
 def _runs(signal: Table) -> int:
@@ -132,5 +131,5 @@ def _runs(signal: Table) -> int:
 
 def _is_periodic(signal: Table, step: float) -> bool:
     """Whether it is logged at a steady rate, rather than whenever it changes."""
-    steps = inner_steps(signal)
+    steps = signal.steps
     return len(steps) >= _FEWEST_STEPS and (np.abs(steps / step - 1) < 0.3).mean() >= 0.9

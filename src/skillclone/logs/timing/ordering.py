@@ -9,7 +9,7 @@ from skillclone.arrays import Array, Indices, Mask
 from skillclone.errors import LogError
 from skillclone.logs.notes import Notes
 from skillclone.logs.table import Table, changes
-from skillclone.logs.timing.steps import inner_steps, is_even, typical_step
+from skillclone.logs.timing.steps import is_even, typical_step
 
 _COMMON = 0.3  # a fault in this share of the steps is a feature of the log, and no accident
 _FEWEST_STEPS = 10  # to judge such a share by
@@ -18,15 +18,13 @@ _OVERLAP = 3  # rows that must fall on earlier times to show a restart
 
 def in_order(table: Table, notes: Notes) -> Table:
     """The table with `episodes` counting up, and `time` rising strictly within each."""
-    labels = np.zeros(len(table), np.int64) if table.episodes is None else table.episodes
-    table = replace(table, episodes=labels)
     if table.time is not None and not (timed := np.isfinite(table.time)).all():
         notes.count("Left out", (~timed).sum(), "row", "with no readable time")
         table = table.take(timed)
     table = _by_episode(table, notes)
     if table.time is None or table.episodes is None:
         return table
-    steps = inner_steps(table)
+    steps = table.steps
     if (steps > 0).all():
         return table
     if (steps < 0).sum() > 4 * (steps > 0).sum():
@@ -40,23 +38,25 @@ def in_order(table: Table, notes: Notes) -> Table:
 
 def _by_episode(table: Table, notes: Notes) -> Table:
     """Gathers episodes whose rows are interleaved, as from several simulators at once."""
-    assert table.episodes is not None
-    labels = table.episodes
-    opens = changes(labels)
-    named = labels[opens][labels[opens] >= 0]
+    if table.episodes is None:
+        return replace(table, episodes=np.zeros(len(table), np.int64))
+    labels = table.episodes[table.opens]
+    if (np.diff(labels, prepend=-1) == 1).all():
+        return table
+    named = labels[labels >= 0]
     recurring = len(named) > len(np.unique(named))
-    if recurring and (table.time is not None or opens.mean() > 0.5):
-        order = np.argsort(labels, kind="stable")
-        table, labels = table.take(order), labels[order]
-        opens = changes(labels)
-    table = replace(table, episodes=np.cumsum(opens))
+    rows = np.arange(len(table))
+    if recurring and (table.time is not None or table.opens.mean() > 0.5):
+        rows = np.argsort(table.episodes, kind="stable")
+    labels = table.episodes[rows]
     notes.count("Left out", (labels < 0).sum(), "row", "with no episode label")
-    return table.take(labels >= 0) if (labels < 0).any() else table
+    episodes = np.cumsum(changes(labels), dtype=np.int64)[labels >= 0]
+    return replace(table.take(rows[labels >= 0]), episodes=episodes)
 
 
 def _sorted(table: Table, time: Array, episodes: Indices, notes: Notes) -> Table:
     opens = changes(episodes)
-    steps = inner_steps(table)
+    steps = table.steps
     shuffled = len(steps) >= _FEWEST_STEPS and (steps < 0).mean() > _COMMON
     if not shuffled:
         opens |= _restarts(time, opens, typical_step(steps), (steps == 0).mean() < _COMMON)
@@ -67,7 +67,7 @@ def _sorted(table: Table, time: Array, episodes: Indices, notes: Notes) -> Table
         return table
     notes.count("Sorted the rows, as time ran backwards at", late.sum(), "row", "of the logs")
     table = table.take(np.lexsort((time, episodes)))
-    steps = inner_steps(table)
+    steps = table.steps
     if shuffled and ((steps == 0).mean() > _COMMON or not is_even(steps, typical_step(steps))):
         raise LogError(
             f"In {table.origin}, the time in {table.clock!r} runs back and forth. Name another "
@@ -104,7 +104,7 @@ def _restarts(time: Array, opens: Mask, step: float, repeats_are_rare: bool) -> 
 
 def _one_row_each_time(table: Table, notes: Notes) -> Table:
     assert table.time is not None and table.episodes is not None
-    repeats = ~changes(table.time) & ~changes(table.episodes)
+    repeats = ~changes(table.time) & ~table.opens
     rows = np.flatnonzero(repeats)
     differing = np.zeros(len(rows), bool)
     for name in table.readings:
@@ -125,7 +125,7 @@ def _spread_out(table: Table, repeats: Mask, notes: Notes) -> Table:
             f"In {table.origin}, many rows share each time in {table.clock!r}. If they belong to "
             "different episodes or signals, name the column that says so with --episode or --tag."
         )
-    tick = typical_step(inner_steps(table))
+    tick = typical_step(table.steps)
     full = sizes[np.abs(sizes - np.median(sizes)) <= 1]
     steps = np.diff(table.time, prepend=table.time[0])
     time = np.cumsum(np.where(steps > 1.5 * tick, steps, tick / full.mean()))

@@ -10,7 +10,7 @@ from skillclone.logs.formats.sizes import check_shape
 from skillclone.logs.names import find_parts, given
 from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Column, Table, changes
-from skillclone.logs.timing.steps import BRIDGED, inner_steps, typical_step
+from skillclone.logs.timing.steps import BRIDGED, typical_step
 
 _EXACT = 1e-3  # of a step: a reading so close to a time is the reading at that time
 _EARLY = 0.1  # of a step: a setting that comes so soon after a time is meant for that time
@@ -20,7 +20,7 @@ def even_times(table: Table, step: float, columns: int) -> tuple[Array, Indices]
     """Times `step` apart that span an ordered table but not its gaps, and their episodes."""
     assert table.time is not None and table.episodes is not None
     gaps = np.diff(table.time, prepend=table.time[0]) > longest_bridge(table)
-    firsts = np.flatnonzero(changes(table.episodes) | gaps)
+    firsts = np.flatnonzero(table.opens | gaps)
     spans = table.time[np.append(firsts[1:], len(table)) - 1] - table.time[firsts]
     check_shape(spans.sum() / step, columns)
     counts = (spans / step + _EXACT).astype(np.int64) + 1
@@ -30,7 +30,7 @@ def even_times(table: Table, step: float, columns: int) -> tuple[Array, Indices]
 
 
 def longest_bridge(table: Table) -> float:
-    return BRIDGED * float(np.nan_to_num(typical_step(inner_steps(table))))
+    return BRIDGED * float(np.nan_to_num(typical_step(table.steps)))
 
 
 def is_held(name: str, table: Table, options: LogOptions) -> bool:
@@ -53,7 +53,7 @@ def resampled(
     assert table.time is not None
     time, last = table.time, len(table) - 1
     step = min(np.diff(times[:1000])[np.diff(times[:1000]) > 0].tolist() or [0.0])
-    step = float(np.fmin(step, typical_step(inner_steps(table))))
+    step = float(np.fmin(step, typical_step(table.steps)))
     before = _last_rows(table, times + _EXACT * step, episodes)
     setting = _last_rows(table, times + _EARLY * step, episodes)
     after = np.minimum(before + 1, last)
@@ -78,10 +78,7 @@ def resampled(
                 rise = (rise + np.pi) % (2 * np.pi) - np.pi if name in angles else rise
                 values = np.where(weight > 0, start + weight * rise, start)
             column = replace(column.take(before), numbers=values)
-        words = None if column.words is None else np.where(known, column.words, None)  # type: ignore[call-overload]
-        columns[name] = replace(
-            column, numbers=np.where(known, column.numbers, np.nan), words=words
-        )
+        columns[name] = column.only(known)
         covered &= known | column.bookkeeping
     return columns, covered
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skillclone.arrays import Array
+from skillclone.logs.formats.cells import is_stamp
 from skillclone.logs.table import Cells, Column
 
 DAY = 86_400.0
@@ -27,16 +28,18 @@ def read_stamps(column: Column) -> dict[bool, Array]:
     """Seconds (NaN if unreadable) if the day comes first, under True, and if not, under False."""
     if column.words is None:
         return dict.fromkeys((True, False), column.numbers)
-    seconds = np.full(len(column.words), np.nan)
-    if any(_ISO.match(str(word)) for word in column.words[:5]):
-        seconds = _seconds(
-            pd.to_datetime(column.words, format="ISO8601", utc=True, errors="coerce")
-        )
-    readings = {True: seconds, False: seconds}
-    if (rest := np.isnan(seconds)).any():
-        for day_first, values in _read_spelt(column.words[rest]).items():
-            readings[day_first] = seconds.copy()
-            readings[day_first][rest] = values
+    codes, texts = column.labels()
+    words = np.array([*texts, ""], object)  # blanks, whose code is -1, take the last
+    seconds = np.full(len(words), np.nan)
+    if any(_ISO.match(word) for word in words[:5]):
+        seconds = _seconds(pd.to_datetime(words, format="ISO8601", utc=True, errors="coerce"))
+    rest = np.isnan(seconds)
+    if 2 * rest.sum() < len(words) and not any(map(is_stamp, words[rest])):
+        return dict.fromkeys((True, False), seconds[codes])
+    readings = {}
+    for day_first, values in _read_spelt(words[rest]).items():
+        seconds[rest] = values
+        readings[day_first] = _unwrapped(seconds[codes])
     return readings
 
 
@@ -48,12 +51,11 @@ def _read_spelt(words: Cells) -> dict[bool, Array]:
     """Dates are few, so each is parsed once; times of day are plain arithmetic."""
     parts = pd.Series([str(word).strip() for word in words], dtype=object).str.extract(_PARTS)
     codes, dates = pd.factorize(parts["before"] + " " + parts["after"].fillna(""))
-    dates = pd.Index([date.strip(" ,T_-") for date in dates])
+    dates = pd.Index([date.rstrip(" ,T_-").strip() for date in dates])
     clock = _time_of_day(parts)
     undated = np.append(dates == "", True)[codes]
-    if 2 * undated.sum() > len(words):
-        clock = _unwrapped(np.where(undated, clock, np.nan))
-        return dict.fromkeys((True, False), clock)
+    if 2 * (undated & np.isfinite(clock)).sum() >= len(words):
+        return dict.fromkeys((True, False), np.where(undated, clock, np.nan))
     return {
         day_first: np.array([*(_date(date, day_first) for date in dates), np.nan])[codes]
         + np.nan_to_num(clock)
@@ -78,7 +80,7 @@ def _time_of_day(parts: pd.DataFrame) -> Array:
 
 def _unwrapped(clock: Array) -> Array:
     """A time of day that runs on through midnight."""
-    known = np.isfinite(clock)
+    known = clock < DAY
     steps = np.diff(clock[known], prepend=clock[known][:1])
     turns = (np.abs(steps) > 0.9 * DAY) & (np.abs(steps) < DAY)
     clock[known] -= DAY * np.cumsum(np.sign(steps) * turns)

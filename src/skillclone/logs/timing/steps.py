@@ -4,25 +4,17 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.expr.numbers import rounded
-from skillclone.logs.table import Table
 
 LONG_GAP = 5  # sample times; a longer gap ends an episode
 BRIDGED = 10  # of a signal's own typical steps; no longer gap is interpolated across
 
-_SAMPLED = 50_000
-
-
-def inner_steps(table: Table) -> Array:
-    """The time from each row to the next in the same episode."""
-    assert table.time is not None and table.episodes is not None
-    steps = np.diff(table.time)
-    edges = table.episodes[1:] != table.episodes[:-1]
-    return steps[~edges] if edges.any() else steps
+_SAMPLED = 20_000
 
 
 def typical_step(steps: Array) -> float:
     """The shortest number that the steps' jitter allows; NaN if time never advances."""
-    steps = _sample(steps[steps > 0])
+    sample = _sample(steps)
+    steps = sample[sample > 0] if (sample > 0).any() else steps[steps > 0]
     if not len(steps):
         return np.nan
     middle = np.quantile(steps, 0.5, method="lower")

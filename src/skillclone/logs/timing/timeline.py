@@ -9,11 +9,11 @@ from skillclone.errors import LogError
 from skillclone.logs.names import given
 from skillclone.logs.notes import Notes, listed
 from skillclone.logs.options import LogOptions
-from skillclone.logs.table import Table, changes, stacked
+from skillclone.logs.table import Table, stacked
 from skillclone.logs.timing.clocks import ticks_of
 from skillclone.logs.timing.ordering import in_order
 from skillclone.logs.timing.resampling import even_times, longest_bridge, resampled
-from skillclone.logs.timing.steps import LONG_GAP, inner_steps, is_even, typical_step
+from skillclone.logs.timing.steps import LONG_GAP, is_even, typical_step
 
 _SAME_RATE = 1.05
 _MOST_RATES_APART = 50
@@ -52,9 +52,9 @@ def lay_out(tables: list[Table], options: LogOptions, notes: Notes) -> Timeline:
 def _at_one_rate(
     tables: list[Table], options: LogOptions, notes: Notes
 ) -> tuple[list[Table], float]:
-    steps = [inner_steps(table) for table in tables]
+    steps = [table.steps for table in tables]
     rates = [typical_step(each) if len(each) >= _FEWEST_STEPS else None for each in steps]
-    step = typical_step(np.concatenate(steps))
+    step = typical_step(np.concatenate(steps) if steps[1:] else steps[0])
     if np.isnan(step):
         raise LogError(f"The time in {tables[0].clock!r} never advances within an episode.")
     known = [rate for rate in rates if rate] or [step]
@@ -85,18 +85,15 @@ def _at_one_rate(
 
 def _marks(table: Table, step: float, labelled: bool, notes: Notes) -> tuple[Mask, Mask]:
     """A short gap breaks a stretch. A long one ends the episode, unless labels say otherwise."""
-    assert table.time is not None and table.episodes is not None
-    opens = changes(table.episodes)
-    steps = np.diff(table.time, prepend=table.time[0])
-    breaks = ((steps > 1.6 * step) | (steps < 0.4 * step)) & ~opens
-    notes.count("No step is taken across", breaks.sum(), "gap", "or slip in time")
-    return opens if labelled else opens | (steps > LONG_GAP * step), breaks
+    opens, steps = table.opens, table.intervals
+    breaks = np.append(False, (steps > 1.6 * step) | (steps < 0.4 * step)) & ~opens
+    notes.count("No step is taken across", np.count_nonzero(breaks), "gap", "or slip in time")
+    return opens if labelled else opens | np.append(False, steps > LONG_GAP * step), breaks
 
 
 def _untimed_marks(table: Table, options: LogOptions, notes: Notes) -> tuple[Mask, Mask]:
     """With no time column, one that counts like a clock still shows where the rows break."""
-    assert table.episodes is not None
-    opens, breaks = changes(table.episodes), np.zeros(len(table), bool)
+    opens, breaks = table.opens, np.zeros(len(table), bool)
     taken = given(options, "actions", "goals", "states", "angles", "reward", "ignore")
     for name in table.readings:
         if name not in taken and (ticks := ticks_of(table.columns[name].numbers)):

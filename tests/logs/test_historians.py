@@ -1,0 +1,127 @@
+"""Long form, a file for each signal, and keeping only some rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from saved_logs import ROLES, assert_holds, said, save, tank
+
+from skillclone.errors import LogError, SkillcloneError
+from skillclone.logs.reading import read_logs
+
+LOG = tank()
+
+
+def long_form(log):
+    return log.melt("t", var_name="signal").sort_values("t", kind="stable")
+
+
+@pytest.mark.parametrize("order", ["t", "signal"])
+def test_long_form_is_found_from_the_names_asked_for(tmp_path, order):
+    rows = long_form(LOG).sort_values(order, kind="stable").assign(quality=192)
+    rows["unit"] = rows["signal"].map({"level": "mm"})
+    logs = read_logs(save(tmp_path, rows.to_csv(index=False)), **ROLES)
+    assert_holds(logs, LOG)
+    assert logs.units == {"level": "mm"}
+
+
+def test_long_form_with_several_episodes():
+    other = tank(seed=1)
+    both = pd.concat([LOG, other])
+    for source in ([long_form(LOG), long_form(other)], pd.concat(map(long_form, (LOG, other)))):
+        assert_holds(read_logs(source, **ROLES), both, [0, 40, 80])
+
+
+def test_long_form_with_words_among_the_values(tmp_path):
+    modes = pd.DataFrame({"t": [0, 5], "signal": "mode", "value": ["AUTO", "MAN"]})
+    text = pd.concat([long_form(LOG), modes]).to_csv(index=False)
+    assert_holds(read_logs(save(tmp_path, text), where="mode=man", **ROLES), LOG[10:])
+
+
+def test_an_unknown_tag_lists_the_real_ones():
+    with pytest.raises(LogError, match=r"no column 'pump'.*'level', 'flow'"):
+        read_logs(long_form(LOG), time="t", actions="pump", goals={"level": "target"})
+
+
+@pytest.mark.parametrize("named_by", ["header", "file"])
+def test_a_file_for_each_signal_at_its_own_rate(tmp_path, named_by):
+    fast, slow = np.arange(0, 60, 0.25), np.arange(0.0, 60)
+    signals = {
+        "level": (fast + 0.1, 2 * (fast + 0.1)),
+        "valve": (slow, slow % 7 + 0.5),
+        "target": ([-900, 30], [10.5, 20.5]),
+    }
+    for name, (time, values) in signals.items():
+        frame = pd.DataFrame({"t": time, name if named_by == "header" else "value": values})
+        frame.assign(quality="Good").to_csv(tmp_path / f"{name}.csv", index=False)
+    logs = read_logs(tmp_path, **ROLES)
+    t = slow[1:]
+    expected = {"level": 2 * t, "valve": t % 7 + 0.5, "target": np.where(t < 30, 10.5, 20.5)}
+    assert_holds(logs, pd.DataFrame(expected))
+    assert logs.sample_time == 1
+    assert "Joined" in said(logs)
+
+
+def test_an_outage_of_one_signal_is_not_bridged():
+    log = tank(100)
+    outage = range(40, 70)
+    for name in ("level", "valve"):
+        files = [log[["t", each]].drop(outage if each == name else []) for each in list(log)[1:]]
+        assert_holds(read_logs(files, **ROLES), log.drop(outage), [0, 40, 70])
+
+
+def test_a_set_point_written_only_when_it_changes():
+    sparse = LOG.assign(target=LOG["target"].where(LOG["target"].diff() != 0))
+    assert_holds(read_logs(sparse, **ROLES), LOG)
+
+
+def test_signals_that_never_overlap_are_refused():
+    files = [LOG[["t", "level"]], LOG[["t", "valve"]].assign(t=LOG["t"] + 1000)]
+    with pytest.raises(LogError, match="no time at which all the signals"):
+        read_logs(files, time="t", actions="valve")
+
+
+def test_signals_cannot_be_joined_without_time():
+    with pytest.raises(LogError, match="give --time"):
+        read_logs([LOG[["level"]], LOG[["valve"]]], actions="valve")
+
+
+MODES = LOG.assign(mode=np.repeat(["MAN", "AUTO", "Man", "AUTO"], 10))
+MANUAL = LOG.iloc[np.r_[0:10, 20:30]]
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "mode == 'MAN'",
+        "Mode=man",
+        'mode != "AUTO" and t >= 0',
+        ["mode != AUTO", "level > -1e6"],
+        "t < 5 or 10 <= t < 15",
+    ],
+)
+def test_where_keeps_rows_and_takes_no_step_across_the_rest(where):
+    logs = read_logs(MODES, where=where, **ROLES)
+    assert_holds(logs, MANUAL, [0, 10, 20])
+    assert logs.episode_count == 2
+    assert "Left out 20 rows failing" in said(logs)
+
+
+def test_where_takes_a_bare_tag_name():
+    log = LOG.assign(**{"21FIC.MODE": np.repeat([0, 1, 0, 1], 10)})
+    logs = read_logs(log, where="21FIC.MODE=0", ignore="21FIC.MODE", **ROLES)
+    assert_holds(logs, MANUAL, [0, 10, 20])
+
+
+@pytest.mark.parametrize(
+    ("where", "cause"),
+    [
+        ("mode == 'HAND'", "no value 'HAND'.*'AUTO'"),
+        ("level > 1e9", "No row passes"),
+        ("speed > 0", "no column 'speed'"),
+        ("mode > 0", "holds no numbers"),
+        ("change(level) > 0", "each row alone"),
+    ],
+)
+def test_bad_tests_are_refused(where, cause):
+    with pytest.raises(SkillcloneError, match=cause):
+        read_logs(MODES, where=where, **ROLES)
