@@ -24,6 +24,9 @@ def validate(controller: Controller) -> None:
         raise ControllerError("Its sample time is not positive.")
     if any(len(actuator.levels) > limits.LEVELS for actuator in controller.actuators):
         raise ControllerError(f"A discrete actuator may have {limits.LEVELS} levels at most.")
+    for actuator in controller.actuators:
+        if not all(actuator.low <= level <= actuator.high for level in actuator.levels):
+            raise ControllerError(f"A level of {actuator.name!r} lies outside its limits.")
     size = 0
     for step in controller.steps:
         if isinstance(step, Law) and rule_count(step.model) > limits.RULES:

@@ -39,8 +39,11 @@ def parse(text: str, names: Collection[str] | None = None) -> Expr:
 
     shown = text if len(text) < 200 else f"{text[:200]}..."
     try:
+        bare = _NAME.sub(lift, text).strip()
+        if "#" in bare:  # Python would drop the rest as a comment
+            raise SyntaxError("# is no operator")
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(_NAME.sub(lift, text).strip(), mode="eval")
+            tree = ast.parse(bare, mode="eval")
         expr = _Reader(lambda key: lifted.get(key, key), names).read(tree.body)
         check(expr)
     except ExpressionError as error:

@@ -4,6 +4,7 @@ Brackets always keep the order of evaluation, as regrouping a sum changes its ro
 """
 
 import keyword
+import re
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import ClassVar
@@ -49,7 +50,8 @@ class Printer:
         return text if binding >= at_least else f"({text})"
 
     def name(self, name: str) -> str:
-        if name.isidentifier() and not keyword.iskeyword(name):
+        # Python allows marks in a name, such as combining accents, that `parse` does not.
+        if name.isidentifier() and re.fullmatch(r"\w+", name) and not keyword.iskeyword(name):
             return name
         return "`" + printable(name).replace("`", "``") + "`"
 
