@@ -49,9 +49,9 @@ def fit_rules(
     rows = _rows(examples, labels, levels)
     tails = 2 * max(len(examples.features), 1)
     critical = NormalDist().inv_cdf(significance / tails) ** 2
-    settings = Settings(GRAIN * examples.spread, int(beam_width), critical)
 
-    def learn(rows: Rows) -> list[Chain]:
+    def learn(rows: Rows, strictness: float) -> list[Chain]:
+        settings = Settings(GRAIN * examples.spread, int(beam_width), strictness * critical)
         if ordered:
             return [ordered_chain(rows, settings, max_rules)]
         return [level_chain(rows, label, settings, max_rules) for label in range(len(levels))]

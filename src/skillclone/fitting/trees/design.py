@@ -11,6 +11,8 @@ from skillclone.fitting.cuts import GRAIN
 from skillclone.fitting.examples import Examples
 from skillclone.models.trees import Leaf
 
+_BLOCK = 2048  # rows that are standardised at once, within the processor's cache
+
 
 class Design:
     """The rows that have weight, ready for the kernels.
@@ -20,6 +22,7 @@ class Design:
         width: How many of its columns are inputs.
         grains: (feature, row), whole numbers for cuts to compare.
         tests: The features that may be cut.
+        zeros: For each target, the standardised inputs and target that stand for 0.
     """
 
     def __init__(
@@ -44,19 +47,24 @@ class Design:
         self._columns = {feature: at for at, feature in reversed([*enumerate(examples.features)])}
         self.tests, self._regressors = self._varying(tests), self._varying(regressors)
         self.width = 1 + len(self._regressors)
-        scaled = _standardised(examples)
-        self.grains = np.multiply(scaled.T, 1 / GRAIN, order="C")
-        np.rint(self.grains, out=self.grains)
+        scales, target_scales = _scales(examples), _scales(self._targets)
         self.matrix = np.empty((len(examples), self.width + targets.shape[1]))
-        self.matrix[:, 0] = 1.0
-        np.take(scaled, self._regressors, axis=1, out=self.matrix[:, 1 : self.width], mode="clip")
-        self.matrix[:, self.width :] = _standardised(self._targets)
-        self.matrix *= np.sqrt(examples.weights / examples.weights.mean())[:, None]
+        self.grains = np.empty(examples.values.shape[::-1])
+        roots = np.sqrt(examples.weights / examples.weights.mean())[:, None]
+        for first in range(0, len(examples), _BLOCK):
+            rows = slice(first, first + _BLOCK)
+            scaled = (examples.values[rows] - examples.centre) * scales
+            self.grains[:, rows] = np.rint(scaled / GRAIN).T
+            outputs = (targets[rows] - self._targets.centre) * target_scales
+            block = np.hstack([np.ones((len(scaled), 1)), scaled[:, self._regressors], outputs])
+            np.multiply(block, roots[rows], out=self.matrix[rows])
+        inputs = [1.0, *(-examples.centre * scales)[self._regressors]]
+        self.zeros = np.array([[*inputs, zero] for zero in -self._targets.centre * target_scales])
 
     def _varying(self, features: Sequence[Expr] | None) -> Indices:
         wanted = self._columns if features is None else features
         columns = np.array(sorted({self._columns[feature] for feature in wanted}), np.int64)
-        return columns[self.examples.spread[columns] > 0]
+        return columns[_scales(self.examples)[columns] > 0]
 
     def gram(self, rows: Indices) -> Array:
         block = self.matrix.take(rows, axis=0)
@@ -71,7 +79,7 @@ class Design:
             slopes = np.zeros(len(examples.features))
             slopes[columns] = fit[1:] * spread / examples.spread[columns]
             intercept = centre + fit[0] * spread - slopes @ examples.centre
-            formula = examples.linear(slopes, intercept, spread or abs(centre) * 1e-9)
+            formula = examples.linear(slopes, intercept, max(spread, abs(centre) * 1e-10))
             formulas.append(formula)
             slopes[:], at_centre = 0.0, formula.intercept
             for term in formula.terms:
@@ -92,12 +100,10 @@ class Design:
         return self._columns[feature], 0.0
 
 
-def _standardised(examples: Examples) -> Array:
-    """The values as (row, feature), centred and in spreads. A constant feature is all zero."""
+def _scales(examples: Examples) -> Array:
+    """One over each spread; 0 where a column varies only by rounding."""
     varies = examples.spread > 1e-13 * np.abs(examples.centre)
-    scaled = examples.values - examples.centre
-    scaled *= np.divide(1.0, examples.spread, out=np.zeros(len(varies)), where=varies)
-    return scaled
+    return np.divide(1.0, examples.spread, out=np.zeros(len(varies)), where=varies)
 
 
 def squared_errors(coefficients: Array, gram: Array) -> Array:

@@ -61,7 +61,7 @@ def grow_trees(
 ) -> list[Tree]:
     """The nested, unpruned trees of 1, 2, ... leaves from one growth. See `fit_tree`.
 
-    The list stops short of `max_leaves` once every leaf fits exactly or is too small to split.
+    The list stops short of `max_leaves` once no split would pay for the terms that it adds.
     """
     design = Design(examples, targets, tests, regressors)
     min_leaf = _checked_min_leaf(design, max_leaves, min_leaf)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from bisect import insort
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,7 +17,10 @@ from skillclone.fitting.trees.stepwise import sparse_fits
 
 EXACT = 1e-8  # of the targets' variance: an error this small is lost when the leaf is rounded
 
-_SAMPLE = 2048  # rows of a node on which its features are compared
+# Rows of a node on which its features are compared. Later splits matter less, and get fewer.
+_SAMPLE = 2048
+_FULL_SAMPLES = 8
+_ROWS_PER_INPUT = 40
 _FINALISTS = 3
 _ROUNDS = 64  # more than any search needs, as each leaves about an eighth of the rows open
 _TIE = 1e-7
@@ -52,14 +58,15 @@ def grow(design: Design, rows: Indices, max_leaves: int, min_leaf: int) -> tuple
     offers: list[tuple[float, Node, Division]] = []
     fresh = [root]
     while len(divided) + 1 < max_leaves:
+        size = max(_SAMPLE // (1 + len(divided) // _FULL_SAMPLES), _ROWS_PER_INPUT * design.width)
         for node in fresh:
-            if division := _divide(design, node, min_leaf):
-                offers.append(
-                    (node.cost - division.lower.cost - division.upper.cost, node, division)
-                )
+            if division := _divide(design, node, min_leaf, size):
+                gain = node.cost - division.lower.cost - division.upper.cost
+                if gain > 0:
+                    insort(offers, (gain, node, division), key=itemgetter(0))
         if not offers:
             break
-        _, node, division = offers.pop(max(range(len(offers)), key=lambda at: offers[at][0]))
+        _, node, division = offers.pop()
         node.division = division
         divided.append(node)
         fresh = [division.lower, division.upper]
@@ -68,10 +75,12 @@ def grow(design: Design, rows: Indices, max_leaves: int, min_leaf: int) -> tuple
 
 def _node(design: Design, rows: Indices, gram: Array) -> Node:
     coefficients = np.empty((len(gram) - design.width, design.width))
-    return Node(rows, gram, coefficients, sparse_fits(gram, design.width, len(rows), coefficients))
+    penalty = math.log(len(design.matrix) + 1)  # as in the Bayesian information criterion
+    cost = sparse_fits(gram, design.zeros, len(rows), penalty, coefficients)
+    return Node(rows, gram, coefficients, cost)
 
 
-def _divide(design: Design, node: Node, min_leaf: int) -> Division | None:
+def _divide(design: Design, node: Node, min_leaf: int, sample_size: int) -> Division | None:
     if len(node.rows) < 2 * min_leaf or node.cost <= EXACT * node.weight or not len(design.tests):
         return None
 
@@ -86,7 +95,7 @@ def _divide(design: Design, node: Node, min_leaf: int) -> Division | None:
         order = order[errors[order] < np.inf]
         return columns[order], cuts[order]
 
-    sample = thinned(node.rows, _SAMPLE)
+    sample = thinned(node.rows, sample_size)
     columns, cuts = search(design.tests, sample, 1)
     columns, cuts = search(columns[:_FINALISTS] if len(columns) else design.tests, sample, _ROUNDS)
     if len(columns) and len(sample) < len(node.rows):

@@ -17,6 +17,7 @@ from skillclone.fitting.trees.growth import EXACT, Node, grow
 
 _CANDIDATES = np.array([0.0, *2.0 ** np.arange(-12, 13)])
 _TRAINING_ROWS = 6_000  # for each fold; m prices a leaf, so it carries over to more rows
+_HELD_ROWS = 20_000
 _AS_GOOD = 1.01  # times the least held-out error
 
 
@@ -46,7 +47,7 @@ def choose_m(design: Design, root: Node, max_leaves: int, min_leaf: int) -> floa
         held = fold_of_row == fold
         rows = thinned(np.flatnonzero(~held), _TRAINING_ROWS)
         trial, _ = grow(design, rows, max_leaves, min_leaf)
-        held_rows = np.flatnonzero(held)
+        held_rows = thinned(np.flatnonzero(held), _HELD_ROWS)
         errors += _held_out(design, trial, held_rows, surviving(trial, _CANDIDATES))[0]
         unsplit += squared_errors(trial.coefficients, design.gram(held_rows)).sum()
     if unsplit <= errors.min() * _AS_GOOD:

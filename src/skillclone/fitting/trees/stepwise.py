@@ -1,7 +1,5 @@
 """Kernels that choose a leaf's terms from its Gram matrix, which `search` describes."""
 
-import math
-
 import numpy as np
 
 from skillclone.arrays import Array, Mask
@@ -10,6 +8,7 @@ from skillclone.fitting.trees.search import COLLINEAR, kernel
 _LEAST_SHARE = 0.004  # of the squared error; residuals of logs are too alike to trust a test alone
 _NEGLIGIBLE = 1e-10  # of the target's variance
 _TIE = 1e-6
+_SPLIT_TERMS = 2  # what choosing a leaf's feature and threshold is charged as
 
 
 @kernel
@@ -44,18 +43,37 @@ def _best_move(matrix: Array, active: Mask, floors: Array, price: float) -> int:
 
 
 @kernel
-def sparse_fits(gram: Array, width: int, rows: int, coefficients: Array) -> float:
-    """Fill `coefficients`, (target, input), with fits in which every term earns its price.
+def _drop_intercept(matrix: Array, active: Mask, zero: Array, price: float, fit: Array) -> None:
+    """Move `fit` to pass through the point `zero`, if that costs less than `price`."""
+    miss, leverage = -zero[-1], 0.0
+    for i in range(len(fit)):
+        miss += fit[i] * zero[i]
+        for j in range(len(fit)):
+            leverage += zero[i] * matrix[i, j] * zero[j] if active[i] and active[j] else 0.0
+    if miss * miss < price * leverage:
+        for i in range(len(fit)):
+            for j in range(len(fit)):
+                fit[i] -= (
+                    matrix[i, j] * zero[j] * miss / leverage if active[i] and active[j] else 0.0
+                )
 
-    Returns their squared error plus the price of their terms, intercepts and one threshold.
+
+@kernel
+def sparse_fits(gram: Array, zeros: Array, rows: int, penalty: float, fits: Array) -> float:
+    """Fill `fits`, (target, input), so that every term lowers the squared error by at least
+    `penalty` times the residual variance. Returns the squared error plus that price of the terms.
+
+    `zeros` holds, for each target, what the inputs and then the target are when 0 in the log.
+
     Stepwise selection starts from all inputs that the earlier ones do not explain, which keeps the
     earlier of collinear inputs, and again from none, which finds a later one that serves alone.
     """
+    width = fits.shape[1]
     matrix, floors = np.empty((width + 1, width + 1)), np.empty(width)
     active = np.empty(width, np.bool_)
     total = 0.0
-    for target in range(len(coefficients)):
-        price, least = 0.0, np.inf
+    for target in range(len(fits)):
+        price, hurdle, least = 0.0, 0.0, np.inf
         for start in range(2):
             for i in range(width + 1):
                 for j in range(width + 1):
@@ -67,18 +85,20 @@ def sparse_fits(gram: Array, width: int, rows: int, coefficients: Array) -> floa
                     _sweep(matrix, k, active)
                     terms += 1
             if start == 0:
-                share = max(math.log(rows + 1) / max(rows - terms, 1), _LEAST_SHARE)
-                price = max(share * matrix[width, width], _NEGLIGIBLE * gram[0, 0])
+                variance = matrix[width, width] / max(rows - terms, 1)
+                price = max(penalty * variance, _NEGLIGIBLE * gram[0, 0])
+                hurdle = max(price, _LEAST_SHARE * matrix[width, width])
             for _ in range(4 * width):
-                k = _best_move(matrix, active, floors, price)
+                k = _best_move(matrix, active, floors, hurdle)
                 if not k:
                     break
                 _sweep(matrix, k, active)
                 terms += 1 if active[k] else -1
-            cost = max(matrix[width, width], 0.0) + price * (terms + 1)
+            cost = max(matrix[width, width], 0.0) + price * (terms + _SPLIT_TERMS)
             if cost < least - price / 2:
                 least = cost
                 for k in range(width):
-                    coefficients[target, k] = matrix[k, width] if active[k] else 0.0
+                    fits[target, k] = matrix[k, width] if active[k] else 0.0
+                _drop_intercept(matrix, active, zeros[target], price, fits[target])
         total += least
     return total
