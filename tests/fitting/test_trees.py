@@ -50,9 +50,11 @@ def test_the_search_finds_the_cut_that_trying_every_one_does(rows, decimals):
 
     cuts = [cut for cut in np.unique(a) if 8 <= (a <= cut).sum() <= rows - 8]
     best = min(cuts, key=lambda cut: error(a <= cut))
-    found = best_cuts(design, 5, np.array([a, 0 * a]), np.arange(2), np.arange(rows), 8, 64)
-    assert found[:, 0] == pytest.approx([error(a <= best), best])
-    assert found[0, 1] == np.inf
+    errors, found, halves = best_cuts(
+        design, 5, np.array([a, 0 * a]), np.arange(2), np.arange(rows), 8, 64
+    )
+    assert (*errors, found[0]) == pytest.approx((error(a <= best), np.inf, best))
+    assert halves[1] == pytest.approx(design[a > best].T @ design[a > best])
 
 
 def test_stepwise_selection_gives_least_squares_on_the_true_terms():

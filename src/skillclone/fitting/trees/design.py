@@ -67,7 +67,7 @@ class Design:
         return columns[_scales(self.examples)[columns] > 0]
 
     def gram(self, rows: Indices) -> Array:
-        block = self.matrix.take(rows, axis=0)
+        block = self.matrix if len(rows) == len(self.matrix) else self.matrix.take(rows, axis=0)
         return block.T @ block
 
     def leaf(self, coefficients: Array, gram: Array, support: int) -> Leaf:

@@ -19,8 +19,8 @@ EXACT = 1e-8  # of the targets' variance: an error this small is lost when the l
 
 # Rows of a node on which its features are compared. Later splits matter less, and get fewer.
 _SAMPLE = 2048
-_FULL_SAMPLES = 8
-_ROWS_PER_INPUT = 40
+_FULL_SAMPLES = 6
+_ROWS_PER_INPUT = 24
 _FINALISTS = 3
 _ROUNDS = 64  # more than any search needs, as each leaves about an eighth of the rows open
 _TIE = 1e-7
@@ -84,25 +84,27 @@ def _divide(design: Design, node: Node, min_leaf: int, sample_size: int) -> Divi
     if len(node.rows) < 2 * min_leaf or node.cost <= EXACT * node.weight or not len(design.tests):
         return None
 
-    def search(columns: Indices, rows: Indices, rounds: int) -> tuple[Indices, Array]:
-        """The columns from best to worst, the earlier of equals first, and their cuts."""
+    def search(columns: Indices, rows: Indices, rounds: int) -> list[tuple[int, float, Array]]:
+        """The best columns, the earlier of equals first, with their cuts and Gram matrices."""
         least = max(1, min_leaf * len(rows) // len(node.rows))
-        errors, cuts = best_cuts(
+        errors, cuts, halves = best_cuts(
             design.matrix, design.width, design.grains, columns, rows, least, rounds
         )
-        errors = np.maximum(errors, errors.min() * (1 + _TIE) + 1e-12 * len(rows))
-        order = np.lexsort((columns, errors))
-        order = order[errors[order] < np.inf]
-        return columns[order], cuts[order]
+        ties = min(errors.tolist()) * (1 + _TIE) + 1e-12 * len(rows)
+        ranked = sorted((max(e, ties), at) for at, e in enumerate(errors.tolist()) if e < math.inf)
+        return [
+            (columns[at], cuts[at], halves[2 * at : 2 * at + 2]) for _, at in ranked[:_FINALISTS]
+        ]
 
     sample = thinned(node.rows, sample_size)
-    columns, cuts = search(design.tests, sample, 1)
-    columns, cuts = search(columns[:_FINALISTS] if len(columns) else design.tests, sample, _ROUNDS)
-    if len(columns) and len(sample) < len(node.rows):
-        columns, cuts = search(columns[:1], node.rows, _ROUNDS)
-    if not len(columns):
+    finalists = sorted(column for column, _, _ in search(design.tests, sample, 1))
+    found = search(np.array(finalists) if finalists else design.tests, sample, _ROUNDS)
+    if found and len(sample) < len(node.rows):
+        found = search(np.array([found[0][0]]), node.rows, _ROUNDS)
+    if not found:
         return None
-    under = design.grains[columns[0]].take(node.rows) <= cuts[0]
-    sides = node.rows.compress(under), node.rows.compress(~under)
-    lower, upper = (_node(design, rows, design.gram(rows)) for rows in sides)
-    return Division(int(columns[0]), float(cuts[0]), lower, upper)
+    column, cut, halves = found[0]
+    under = design.grains[column].take(node.rows) <= cut
+    lower = _node(design, node.rows.compress(under), halves[0])
+    upper = _node(design, node.rows.compress(~under), halves[1])
+    return Division(int(column), float(cut), lower, upper)

@@ -18,6 +18,7 @@ from skillclone.fitting.trees.growth import EXACT, Node, grow
 _CANDIDATES = np.array([0.0, *2.0 ** np.arange(-12, 13)])
 _TRAINING_ROWS = 6_000  # for each fold; m prices a leaf, so it carries over to more rows
 _HELD_ROWS = 20_000
+_PLENTY = 45_000  # rows; past this, one fold holds out enough
 _AS_GOOD = 1.01  # times the least held-out error
 
 
@@ -43,7 +44,7 @@ def choose_m(design: Design, root: Node, max_leaves: int, min_leaf: int) -> floa
         return 0.0
     fold_of_row = folds(design.examples.episodes)
     errors, unsplit = np.zeros(len(_CANDIDATES)), 0.0
-    for fold in range(fold_of_row.max() + 1):
+    for fold in range(1 if len(fold_of_row) > _PLENTY else fold_of_row.max() + 1):
         held = fold_of_row == fold
         rows = thinned(np.flatnonzero(~held), _TRAINING_ROWS)
         trial, _ = grow(design, rows, max_leaves, min_leaf)

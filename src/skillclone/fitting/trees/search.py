@@ -17,7 +17,7 @@ COLLINEAR = 1e-10  # an input adds nothing once the earlier ones leave only this
 
 _CUTS = 16
 _DRAWS = 3 * _CUTS
-_BLOCK = 128  # rows that are multiplied at once
+_BLOCK = 64  # rows that are multiplied at once
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -126,6 +126,16 @@ def _close_in(cuts: Array, best: float, ceiling: float, grams: Array) -> tuple[f
 
 
 @kernel
+def _sum_halves(grams: Array, cuts: Array, best: float, halves: Array) -> None:
+    halves.fill(0.0)
+    for at in range(_CUTS + 3):
+        half = halves[0 if at == 0 or (at <= _CUTS and cuts[at - 1] <= best) else 1]
+        for i in range(len(half)):
+            for j in range(i + 1):
+                half[i, j] = half[j, i] = half[i, j] + grams[at, i, j]
+
+
+@kernel
 def best_cuts(
     design: Array,
     width: int,
@@ -134,14 +144,15 @@ def best_cuts(
     rows: Indices,
     min_leaf: int,
     rounds: int,
-) -> Array:
-    """For each of `columns` of `grains`, the least squared error found and the cut that gives it.
+) -> tuple[Array, Array, Array]:
+    """For each of `columns` of `grains`: the least squared error found, the cut that gives it, and
+    the Gram matrices of the rows at or under that cut and of those over it.
 
-    Rows at or under the cut go to one side. The error is infinite if no cut leaves `min_leaf` rows
-    on both. The result is (2, column).
+    The error is infinite if no cut leaves `min_leaf` rows on both sides.
     """
     size = design.shape[1]
-    found = np.empty((2, len(columns)))
+    errors, bests = np.empty(len(columns)), np.empty(len(columns))
+    halves = np.empty((2 * len(columns), size, size))
     grams, sides = np.empty((_CUTS + 3, size, size)), np.empty((size, size, 2 * _CUTS))
     work, draws, cuts = np.empty((size, 2 * _CUTS)), np.empty(_DRAWS), np.empty(_CUTS)
     open_rows, values = np.empty(len(rows), np.int64), np.empty(len(rows))
@@ -165,6 +176,7 @@ def best_cuts(
                     best = cuts[cut]  # any cut that is allowed lies above this one
                 elif below <= len(rows) - min_leaf and error < least:
                     best, least = cuts[cut], error
+            _sum_halves(grams, cuts, best, halves[2 * index : 2 * index + 2])
             if turn == rounds - 1 or count < _CUTS:
                 break
             floor, ceiling = _close_in(cuts, best, ceiling, grams)
@@ -174,5 +186,5 @@ def best_cuts(
                 settled += values[at] <= floor
                 kept += (floor < values[at]) & (values[at] <= ceiling)
             count = kept
-        found[0, index], found[1, index] = least, best
-    return found
+        errors[index], bests[index] = least, best
+    return errors, bests, halves
