@@ -72,6 +72,11 @@ def test_a_word_among_numbers_is_a_bad_cell():
     assert "'Shutdown'" in said(logs)
 
 
+@pytest.mark.parametrize("words", [("1", "2", "3", "N", "R"), ("+", "-", "0")])
+def test_numbers_may_be_among_the_words(words):
+    assert read(list(words) * 5).actuators[0].labels == words
+
+
 def test_words_have_no_range():
     with pytest.raises(OptionError, match="holds words"):
         read(["a", "b", "a"], limits={"u": (0, 1)})

@@ -72,7 +72,7 @@ def test_roles():
     assert (named.states, named.goals, named.states_named) == (("on", "level"), {"level": 3}, True)
 
 
-@pytest.mark.parametrize("cell", ["", "#N/A", "Bad Input", "NaN", "inf", "9.9e37"])
+@pytest.mark.parametrize("cell", ["", "#N/A", "Bad Input", "NaN", "inf", "9.9e37", "-99999"])
 @pytest.mark.parametrize("column", ["level", "flow", "target", "valve"])
 def test_a_bad_cell_is_counted_and_breaks_the_chain(tmp_path, cell, column):
     log = LOG.astype(object)
@@ -129,7 +129,7 @@ def test_bad_options_are_refused(options, cause):
         (LOG[:0], "empty"),
         (LOG.drop(columns="valve"), "no column 'valve'. Choose from: 't', 'level'"),
         ([LOG, LOG.drop(columns="target")], "In log 2: There is no column 'target'"),
-        (LOG.assign(level="high"), "'level' holds no number, such as 'high'"),
+        (LOG.assign(level="high"), "every row is lost where 'level' has a bad cell"),
         ([LOG.rename(columns={"level": f"level [{u}]"}) for u in ("m", "ft")], "different units"),
     ],
 )

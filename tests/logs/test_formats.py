@@ -96,7 +96,7 @@ def test_padding_is_left_out_of_stacked_episodes(filler):
         episode[length:] = {"zeros": 0, "nan": np.nan}.get(filler, episode[length - 1])
         if filler == "end stop":
             episode[length:, 0], episode[length:, 1] = 5, np.arange(40 - length)
-    logs = read_logs(array, names=["x", "v", "u"], actions="u")
+    logs = read_logs(array, names="x, v, u", actions="u")
     assert np.diff(logs.edges).tolist() == lengths
 
 

@@ -37,6 +37,17 @@ def test_long_form_with_words_among_the_values(tmp_path):
     assert_holds(read_logs(save(tmp_path, text), where="mode=man", **ROLES), LOG[10:])
 
 
+def test_a_first_row_of_words_is_no_header(tmp_path):
+    stamps = pd.date_range("2024-03-04", periods=40, freq="s")
+    rows = (
+        LOG.assign(t=stamps, valve=["ON", "OFF"] * 20)
+        .melt("t")[::-1]
+        .sort_values("t", kind="stable")
+    )
+    logs = read_logs(save(tmp_path, rows.to_csv(index=False)), actions="valve")
+    assert (logs.actuators[0].labels, len(logs)) == (("OFF", "ON"), 40)
+
+
 def test_an_unknown_tag_lists_the_real_ones():
     with pytest.raises(LogError, match=r"no column 'pump'.*'level', 'flow'"):
         read_logs(long_form(LOG), time="t", actions="pump", goals={"level": "target"})
@@ -72,6 +83,11 @@ def test_an_outage_of_one_signal_is_not_bridged():
 def test_a_set_point_written_only_when_it_changes():
     sparse = LOG.assign(target=LOG["target"].where(LOG["target"].diff() != 0))
     assert_holds(read_logs(sparse, **ROLES), LOG)
+
+
+def test_blanks_among_key_presses_are_not_taken_to_hold():
+    with pytest.raises(LogError, match="may mean no action"):
+        read_logs(LOG.assign(valve=["up", "up", None, None, None] * 8), **ROLES)
 
 
 def test_signals_that_never_overlap_are_refused():

@@ -39,7 +39,7 @@ def test_every_option_has_a_command_line_form():
         "actions": ["u"],
         "goals": {"x": -1.5, "=": "1+1"},
         "limits": {"a=b": (-1, 2)},
-        "names": ["a", "b"],
+        "names": "a,b",
         "day_first": False,
     }
 
@@ -62,7 +62,7 @@ def test_the_account_names_what_was_understood(tmp_path):
     assert "398 rows in 2 episodes, with a sample time of 0.5" in text
     assert "level state mm" in text
     assert "target set-point of level" in text
-    assert "Left out 2 rows where 'flow' holds no number, such as 'Bad Input'" in text
+    assert "Left out 2 rows where 'flow' has a bad cell, such as 'Bad Input'" in text
     assert text.endswith("--action valve --goal level=target --time t -o controller.json")
 
 

@@ -47,6 +47,9 @@ SAVINGS = {
     "trailing separators below the header": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
     "title": f"Tank 3, night shift\n\n{CLEAN}",
     "padded details": f"Exported,2024-03-04,,,\nRate,2,,,\n,,,,\n{CLEAN}",
+    "a block of numbers above": f"1,2,3,4,5\n4,5,6,7,8\n7,8,9,1,2\n\n{CLEAN}",
+    "channel details above": f"Unit,Volts,Volts,Volts,Volts\nStart,0,0,0,0\n{CLEAN}",
+    "ranges below": f"{HEADER}\nMin,0,0,0,0\nMax,9,9,9,9\n{BODY}",
     "separator line": f"sep=,\n{CLEAN}",
     "groups above": f"Clock,Plant,Plant,Operator,Operator\n{CLEAN}",
     "descriptions above": f"the time,tank level,feed flow,its aim,feed valve\n{CLEAN}",
@@ -106,6 +109,11 @@ def test_units_inside_cells(tmp_path):
 def test_names_keep_their_units_if_the_user_writes_them(tmp_path):
     logs = read_logs(save(tmp_path, "x [m],obs[0],u [N]\n1,2,3\n4,5,7\n"), actions="u [N]")
     assert (logs.states, logs.actions) == (("x [m]", "obs[0]"), ("u [N]",))
+
+
+def test_names_may_be_numbers(tmp_path):
+    logs = read_logs(save(tmp_path, "101,2A,u\n1,2,3\n4,5,7\n6,1,2\n"), actions="u")
+    assert (logs.states, len(logs)) == (("101", "2A"), 3)
 
 
 def test_no_header(tmp_path):
@@ -188,6 +196,7 @@ def test_long_files_read_like_short_ones(tmp_path, monkeypatch, encoding, newlin
         ("x,u\n", "is empty"),
         ("x,x,u\n1,2,3\n4,5,6\n", "two columns named 'x'"),
         ("x,u\n1,5,2,5\n2,5,3,5\n", "4 cells but its header has 2"),
+        ("x,u\n1,2\n3,4\n5,6\n\nu,x\n7,8\n9,1\n2,3\n", "second table"),
         ('x,u\n1,2\n3,4\n5,6\n7,"8\n9,10\n', "quotation mark"),
         (bytes(range(256)) * 4, "not text|no rows of numbers"),
         (gzip.compress(CLEAN.encode())[:-30], "damaged"),

@@ -102,5 +102,4 @@ def _limits(texts: list[str]) -> dict[str, tuple[float, float]]:
 _PARSERS: dict[str, Callable[[Any], object]] = {
     "goals": _goals,
     "limits": _limits,
-    "names": lambda text: [name.strip() for name in text.split(",")],
 }

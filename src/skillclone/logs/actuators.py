@@ -1,23 +1,17 @@
 """What kind of actuator an action column shows: continuous, or discrete in numbers or words."""
 
-import re
-
 import numpy as np
 
 from skillclone import limits
 from skillclone.arrays import Array, Indices
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import LogError, OptionError
+from skillclone.logs.formats.cells import is_fault
 from skillclone.logs.names import folded
 from skillclone.logs.notes import Notes, listed
 from skillclone.logs.roles import Roles
 from skillclone.logs.table import Column, changes
 
-# What spreadsheets and historians write in place of a value.
-_FAULT = re.compile(
-    r"#.*|[-+]?(nan|inf(inity)?)|n/?a|<na>|null|-+|\?+|err(or)?|bad( input| value| data| quality)?"
-    r"|no (data|sample|result)|(calc|comm) fail(ed)?|i/o timeout|too many cells"
-)
 _FEW_LEVELS = 9
 _LARGEST_CODE = 20  # whole numbers up to this may be codes; beyond, they measure something
 
@@ -29,9 +23,11 @@ def action_values(name: str, column: Column, notes: Notes) -> tuple[Array, list[
     codes, texts = column.labels()
     uses = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
     numeric = np.bincount(codes[~np.isnan(column.numbers)], minlength=len(texts)) > 0
-    sound = np.array([not _FAULT.fullmatch(folded(text)) for text in texts], bool)
+    sound = np.array([not is_fault(text) for text in texts], bool)
     words = sound & ~numeric
-    if numeric.any() and (words.sum() < numeric.sum() or 5 * uses[words].sum() < uses.sum()):
+    # Numbers may be among the choices, as with gears R, N, 1, 2; otherwise words are bad cells.
+    choices = words.sum() >= min(numeric.sum(), 2) and numeric.sum() <= _FEW_LEVELS
+    if numeric.any() and not (choices and 5 * uses[words].sum() >= uses.sum()):
         return column.numbers, []
     spellings: dict[str, str] = {}
     for at in np.argsort(-uses, kind="stable"):

@@ -17,7 +17,8 @@ from skillclone.logs.timing.timeline import Timeline
 
 _COSTLY = 0.3  # of the rows; a column with no role is left out rather than cost so many
 _FEW_CELLS = 2
-_HUGE = 1e30  # loggers write such numbers, as 9.9e37, for "no reading"
+_HUGE = 1e30
+_NINES = (-999, -999.25, -999.9, -999.99, -9999, -99999, -999999, 9999, 99999, 999999)
 
 
 def clean(
@@ -94,10 +95,17 @@ def _last_observations(timeline: Timeline, roles: Roles) -> Mask:
 
 
 def _good(numbers: Array) -> Mask:
-    with np.errstate(over="ignore", invalid="ignore"):
-        if np.einsum("i,i", numbers, numbers) < _HUGE:  # one quick pass clears most columns
-            return np.ones(len(numbers), bool)
-    return np.abs(numbers) < _HUGE
+    """Which cells hold readings. Loggers write a huge number, or a run of nines, for none."""
+    low, high = numbers.min(), numbers.max()
+    if low > -_HUGE and high < _HUGE and low not in _NINES and high not in _NINES:
+        return np.ones(len(numbers), bool)
+    good = np.abs(numbers) < _HUGE
+    rest = good & ~np.isin(numbers, _NINES)
+    if not rest.any() or not (reach := 10 * np.ptp(numbers[rest])):
+        return good  # nines may be the only other choice
+    return rest | (
+        good & (numbers > numbers[rest].min() - reach) & (numbers < numbers[rest].max() + reach)
+    )
 
 
 def _without_bad_cells(keep: Mask, name: str, numbers: Array, column: Column, notes: Notes) -> Mask:
@@ -105,9 +113,9 @@ def _without_bad_cells(keep: Mask, name: str, numbers: Array, column: Column, no
     if not bad.any():
         return keep
     cells = listed(column.take(bad).labels()[1][:2])
-    held = f"holds no number, such as {cells}" if cells else "is blank"
+    held = f"has a bad cell, such as {cells}" if cells else "is blank"
     if not (keep & ~bad).any():
-        raise LogError(f"There is no row to learn from, since {name!r} {held}.")
+        raise LogError(f"There is nothing to learn from: every row is lost where {name!r} {held}.")
     notes.count("Left out", bad.sum(), "row", f"where {name!r} {held}")
     return keep & ~bad
 

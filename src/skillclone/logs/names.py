@@ -16,7 +16,7 @@ _BASE_UNITS = (
     "|d|deg ?[CF]?|degrees?|seconds?|°[CF]?|℃|C|%|ppm|pH|dB|in|ft|lbs?|gal|gpm|mph|kph|kt|counts?"
 )
 _FACTOR = rf"[nuµμmcdhkMG]?(?:{_BASE_UNITS})(?:\^?-?\d|[²³])?"
-_UNIT = re.compile(rf"-|1|(?:1/)?{_FACTOR}(?:[/*·. ]{_FACTOR}){{0,4}}")
+_UNIT = re.compile(rf"-|1|hh:mm:ss|(?:1/|[A-Za-z]{{1,3}}/)?{_FACTOR}(?:[/*·. ]{_FACTOR}){{0,4}}")
 _BRACKETED = re.compile(r"(.*?)(\s*)(?:\[([^\[\]]+)\]|\(([^()]+)\))", re.DOTALL)
 _NAMING_OPTIONS = (
     *("actions", "goals", "states", "angles", "time", "episode", "reward", "tag"),

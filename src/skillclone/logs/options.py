@@ -32,7 +32,7 @@ class LogOptions(TypedDict, total=False):
         limits: Each actuator's (low, high). By default, the range in the logs.
         discrete: Actions that take only the logged values.
         continuous: Actions that take any value within their limits.
-        names: The column names, in order, of an array or of a file without a header.
+        names: The columns of an array or of a file with no header: a list, or "x,v,u".
         where: Keep only the rows that pass, such as "mode == 'MAN'" or "speed > 0".
         state_after_action: Whether each row holds the state that followed its action.
         sample_time: The time between rows: resamples timed logs, and is taken on trust for others.

@@ -52,7 +52,10 @@ def from_array(origin: str, array: Cells, options: LogOptions, notes: Notes) -> 
     if array.ndim == 2:
         return table
     episodes = np.repeat(np.arange(len(array)), array.shape[1])
-    return replace(table, episodes=episodes, padded=True)
+    # Zeros at the end go now, as they would look like a restart in a column of times.
+    filled = np.logical_or.accumulate(array.astype(bool).any(axis=2)[:, ::-1], axis=1)[:, ::-1]
+    notes.count("Left out", (~filled).sum(), "row", "of zeros at the ends of episodes")
+    return replace(table, episodes=episodes, padded=True).take(filled.ravel())
 
 
 def from_named_arrays(
@@ -90,6 +93,8 @@ def from_named_arrays(
             opens[1:steps] |= np.ravel(array).astype(bool)[:-1]
         else:  # such as next observations, which a controller must not read
             others |= _columns(key, array, len(table), options, notes)
+    if unnamed := [key for key in others if key not in mentioned(options)]:
+        notes.add(f"Only the observations are states, and not {listed(unnamed)}. See --state.")
     aside = {name: replace(column, bookkeeping=True) for name, column in others.items()}
     episodes = np.cumsum(opens) if opens.any() else None
     return replace(table, columns=table.columns | aside, episodes=episodes)

@@ -34,6 +34,11 @@ _NUMBERS = {
 }
 _NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
 _MEASURE = re.compile(r"([-+]?[\d.,]*\d) ?([^\d\s.,].{0,9})")
+_FAULT = re.compile(
+    r"#.*|[-+]?(nan|inf(inity)?)|n/?a|<na>|null|\?+|err(or)?|bad( input| value| data| quality)?"
+    r"|no (data|sample|result)|(calc|comm) fail(ed)?|i/o timeout|too many cells",
+    re.IGNORECASE,
+)
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]")
 _SAMPLED = 40
@@ -48,6 +53,11 @@ def tidy(text: str) -> str:
 
 def is_stamp(text: str) -> bool:
     return len(text) < 60 and bool(_STAMP.fullmatch(text))
+
+
+def is_fault(text: str) -> bool:
+    """Whether a cell is what spreadsheets and historians write in place of a value."""
+    return bool(_FAULT.fullmatch(text))
 
 
 def is_value(text: str) -> bool:

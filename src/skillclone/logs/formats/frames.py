@@ -90,7 +90,7 @@ def read_json(origin: str, content: bytes, options: LogOptions, notes: Notes) ->
         raise LogError("It is not JSON with one object for each row.")
     if all(_is_episode(record) for record in readable):
         return [
-            from_named_arrays(f"{origin}:{at}", _lists(record), options, notes)
+            from_named_arrays(f"{origin}, record {at}", _lists(record), options, notes)
             for at, record in enumerate(readable, start=1)
         ]
     rows = [record if isinstance(record, dict) else {} for record in records]

@@ -15,8 +15,8 @@ from skillclone.errors import LogError
 from skillclone.logs.formats.cells import decimal_mark, texts_among, tidy, to_column
 from skillclone.logs.formats.layout import Layout, NoTableError
 from skillclone.logs.formats.sizes import check_shape
-from skillclone.logs.names import given
-from skillclone.logs.notes import Notes
+from skillclone.logs.names import folded, given
+from skillclone.logs.notes import Notes, listed
 from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Cells, Column, Table
 
@@ -28,6 +28,7 @@ _SUMMARY = re.compile(
 )
 _MOST_SUMMARY_ROWS = 6
 _FEWEST_SUMMED = 5
+_MOST_WORDS = 1_000
 
 
 def from_grid(
@@ -63,6 +64,7 @@ def from_grid(
         table = replace(
             table, columns={n: replace(c, unit=c.unit or str(units[at])) for (n, c), at in columns}
         )
+    _check_one_table(table)
     return _without_blank_rows(table)
 
 
@@ -121,6 +123,8 @@ def flatten(name: str, cells: Any, notes: Notes) -> Iterator[tuple[str, Cells]]:
 
 
 def stated_names(names: list[str], count: int) -> list[str]:
+    if len(names) == 1 < count:
+        names = [name.strip() for name in names[0].split(",")]
     if len(names) != count:
         raise LogError(f"It has {count} columns, but --names gives {len(names)}.")
     return names
@@ -155,6 +159,24 @@ def _ends_in_sums(columns: list[Column]) -> bool:
     outlying = [x for x in ends if abs(x[-1]) > 2 * np.abs(x[-1 - _FEWEST_SUMMED : -1]).mean()]
     sums = sum(abs(np.nansum(x[:-1]) - x[-1]) <= 1e-4 * abs(x[-1]) for x in outlying)
     return bool(sums >= 2 or (sums == 1 and len(ends) < len(columns) and len(ends) <= 2))
+
+
+def _check_one_table(table: Table) -> None:
+    """A header may be repeated further down, but not changed: the columns would be mixed up."""
+    worded = {name: c.words for name, c in table.columns.items() if c.words is not None}
+    names = {folded(name) for name in table.columns}
+    for name, words in worded.items():
+        named = [word for word in words.categories[:_MOST_WORDS] if folded(word) in names]
+        if not named or table.columns[name].is_text:
+            continue
+        for row in np.flatnonzero(words.isin(named)[:-2]):
+            cells = {n: each[row] for n, each in worded.items() if isinstance(each[row], str)}
+            changed = any(folded(str(cell)) != folded(n) for n, cell in cells.items())
+            if changed and len(cells) > max(1, len(names) / 2):
+                raise LogError(
+                    f"A second table, headed {listed(cells.values())}, starts after {row:,} rows. "
+                    "Give each table a file or a sheet of its own."
+                )
 
 
 def _without_blank_rows(table: Table) -> Table:

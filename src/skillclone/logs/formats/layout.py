@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from skillclone import limits
 from skillclone.errors import LogError
-from skillclone.logs.formats.cells import is_value
+from skillclone.logs.formats.cells import is_fault, is_stamp, is_value
 from skillclone.logs.formats.sizes import check_shape
 from skillclone.logs.names import as_unit, folded
 
@@ -57,11 +58,14 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str]) -> Layout:
     margin = min(_margin(row) for row in body)
     steady = _first_steady_row(rows, valued)
     known = set(map(folded, wanted))
-    candidates = [at for at in range(steady) if _could_be_header(rows[at], used - margin, known)]
+    candidates = [at for at in range(steady) if _could_be_header(rows[at], used - margin, valued)]
+    # The user's names mark a header wherever it is, even below a block of numbers.
+    candidates += islice((at for at, row in enumerate(rows) if _names_in(row, known, valued)), 1)
     header = max(candidates, key=lambda at: _header_rank(rows, at, used, known), default=None)
     if header is None and _counts_columns(rows):
         header = 0
     below = 0 if header is None else header + 1
+    steady = below + _first_steady_row(rows[below:], valued)
     units = next((at for at in range(below, steady) if _holds_units(rows[at])), None)
     first = below if units is None else units + 1
     names = [] if header is None else _uncommented(rows[header])
@@ -96,11 +100,20 @@ def _first_steady_row(rows: Sequence[Row], valued: list[int]) -> int:
     return run[0] if run else len(rows)
 
 
-def _could_be_header(row: Row, width: int, known: set[str]) -> bool:
+def _could_be_header(row: Row, width: int, valued: list[int]) -> bool:
     cells = [cell for cell in row if cell]
-    if not cells or is_value(cells[0]):
+    if 2 * len(cells) <= width or any(map(is_stamp, _at(row, valued))):
         return False
-    return 2 * len(cells) > width or bool(known.intersection(map(folded, cells)))
+    # Names may be numbers, but not all of them.
+    return not is_value(cells[0]) or any(
+        any(map(str.isalpha, cell)) and not is_value(cell) and not is_fault(cell)
+        for cell in _at(row, valued)
+    )
+
+
+def _names_in(row: Row, known: set[str], valued: list[int]) -> bool:
+    words = [cell for cell in _at(row, valued) if cell[:1].isalpha()]
+    return len(words) > 1 and not known.isdisjoint(map(folded, words))
 
 
 def _header_rank(rows: Sequence[Row], at: int, width: int, known: set[str]) -> tuple[float, ...]:
@@ -111,8 +124,8 @@ def _header_rank(rows: Sequence[Row], at: int, width: int, known: set[str]) -> t
     return (
         len(known & (stems | set(map(folded, row)))),
         not (at > 0 and _holds_units(row) and _extent(rows[at - 1]) >= width),
-        min(len(words) + (not row[0]), width) - (_extent(row) > width) / 2,
-        len(set(words)),
+        min(len(set(words)) + (not row[0]), width) - (_extent(row) > width + 1) / 2,
+        min(len(set(words)), width + 1),
         at + 1 < len(rows) and any(rows[at + 1]),
         -round(sum(" " in word or word.endswith(":") for word in words) / max(len(words), 1)),
         # Descriptions come below the names, and "key, value" lines above them.
@@ -133,7 +146,7 @@ def _holds_units(row: Row) -> bool:
     if cells and folded(cells[0]).rstrip(":") in ("unit", "units"):
         return True
     found = sum(as_unit(cell) is not None for cell in cells)
-    return found > 0 and 2 * found >= len(cells) and not is_value(row[0])
+    return found > 0 and 2 * found >= len(cells) and {*row} <= {*cells, "", "1"}
 
 
 def _units(row: Row) -> Row:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from skillclone.logs.table import Cells, Table
 _SEPARATORS = "\t;|, "  # the earlier wins a tie
 _LONGEST_LINE = 2**20
 _LINES_COMPARED = 12
+_OPEN_POINT = re.compile(r"-?\d+\.\d{3}")
 
 
 def decoded(content: bytes) -> io.TextIOWrapper:
@@ -92,8 +93,8 @@ def read_text(
         if "Expected" not in str(error):
             raise LogError("A quotation mark in it is never closed.") from error
         grid = parse(engine="python", on_bad_lines=lambda cells: _overlong(cells, width))
-    if mark is None and separator == ";":
-        notes.add("Unless a column shows otherwise, a point marks decimals. See --decimal.")
+    if mark is None and separator == ";" and any(map(_OPEN_POINT.fullmatch, chain(*body))):
+        notes.add("Unless the log shows otherwise, 1.234 has decimals. If not, use --decimal ,")
     return from_grid(origin, layout, grid, options, notes, mark)
 
 

@@ -41,7 +41,7 @@ def read_workbook(origin: str, content: bytes, options: LogOptions, notes: Notes
     tables = {}
     for sheet, rows in grids.items():
         try:
-            where = f"{origin}:{sheet}" if len(sheets) > 1 else origin
+            where = f"{origin}, sheet {sheet}" if len(sheets) > 1 else origin
             tables[sheet] = _read_sheet(where, rows, options, notes)
         except NoTableError:
             continue

@@ -88,7 +88,8 @@ def _restarts(time: Array, opens: Mask, step: float, repeats_are_rare: bool) -> 
         again = time[row : row + np.searchsorted(time[row:end], time[row - 1] + step / 2)]
         from_the_top = time[row] <= time[first] + step / 2
         if from_the_top or len(again) >= _OVERLAP:
-            seen = np.sort(time[first:row])
+            reach = int(min((time[row - 1] - time[row]) / step, row)) if step > 0 else row
+            seen = np.sort(time[max(first, row - 2 * reach - _FEWEST_STEPS) : row])
             near = np.searchsorted(seen, again + 0.55 * step) > np.searchsorted(
                 seen, again - 0.55 * step
             )

@@ -24,6 +24,9 @@ def signals_of(table: Table, options: LogOptions, notes: Notes) -> list[Table]:
     if table.time is None or not _is_sparse(table, options):
         return [table]
     columns = {name: table.columns[name] for name in table.readings}
+    for action in given(options, "actions"):
+        for name in find_parts(action, columns):
+            _check_blanks_hold(name, columns[name])
     return [
         replace(table, columns={name: column}).take(~column.blank)
         for name, column in columns.items()
@@ -48,8 +51,8 @@ def named_after_files(tables: list[Table], options: LogOptions) -> list[Table]:
 
 def _stem(origin: str) -> str:
     """A sheet's name, or a file's without its suffixes. A tag may itself hold dots."""
-    if ":" in origin:
-        return origin.partition(":")[2]
+    if sheet := origin.partition(", sheet ")[2]:
+        return sheet
     for packing in (".gz", ".bz2", ".xz"):
         origin = origin.removesuffix(packing)
     return origin.rpartition(".")[0] or origin
@@ -108,6 +111,19 @@ def _is_sparse(table: Table, options: LogOptions) -> bool:
     rest = [name for name in table.readings if name not in needed]
     states_known = bool(given(options, "goals", "states", "angles"))
     return any(map(sparse, needed)) or (not states_known and bool(rest) and all(map(sparse, rest)))
+
+
+def _check_blanks_hold(name: str, column: Column) -> None:
+    """A choice that is logged only when it changes never follows itself."""
+    codes, labels = column.labels()
+    logged = codes[codes >= 0]
+    repeats = (logged[1:] == logged[:-1]).any()
+    rhythm = len(set(np.diff(np.flatnonzero(codes >= 0)))) == 1
+    if column.is_text and (codes < 0).any() and (len(labels) == 1 or repeats) and not rhythm:
+        raise LogError(
+            f"A blank in {name!r} may mean no action, or the same action as before. "
+            "Fill the blanks with a word, such as 'none'."
+        )
 
 
 def _variety(column: Column) -> int:
