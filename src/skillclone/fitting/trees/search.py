@@ -17,7 +17,7 @@ COLLINEAR = 1e-10  # an input adds nothing once the earlier ones leave only this
 
 _CUTS = 16
 _DRAWS = 3 * _CUTS
-_BLOCK = 64  # rows that are multiplied at once
+_BLOCK = 128  # rows that are multiplied at once
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -48,32 +48,34 @@ def _choose_cuts(values: Array, best: float, ceiling: float, draws: Array, cuts:
 
 @kernel
 def _sum_bins(design: Array, rows: Indices, values: Array, cuts: Array, grams: Array) -> Indices:
-    """Add each row to its bin's Gram matrix, and count the rows in each bin."""
-    size = design.shape[1]
-    blocks = np.empty((_CUTS + 1, min(len(rows), _BLOCK), size))
-    product = np.empty((size, size))
-    counts = np.empty(_CUTS + 1, np.int64)
+    """Add each row to its bin's Gram matrix. Returns how many rows are at or under each cut."""
+    size, count = design.shape[1], len(rows)
+    bins, by_bin = np.empty(count, np.int64), np.empty(count, np.int64)
+    ends = np.empty(_CUTS + 1, np.int64)  # each bin's start, until its rows are placed
+    bins.fill(0)
+    ends[0] = 0
+    for cut in range(_CUTS):
+        under, threshold = count, cuts[cut]
+        for at in range(count):
+            over = values[at] > threshold
+            bins[at] += over
+            under -= over
+        ends[cut + 1] = under
+    for at in range(count):
+        by_bin[ends[bins[at]]] = rows[at]
+        ends[bins[at]] += 1
+    block, product = np.empty((_BLOCK, size)), np.empty((size, size))
     for bin in range(_CUTS + 1):
-        counts[bin] = 0
-    for at in range(len(rows) + _CUTS + 1):
-        if at < len(rows):
-            bin = 0
-            for cut in range(_CUTS):
-                bin += values[at] > cuts[cut]
-            place, row = np.uint64(counts[bin] % _BLOCK), np.uint64(rows[at])
+        for first in range(ends[bin - 1] if bin else 0, ends[bin], _BLOCK):
+            filled = min(_BLOCK, ends[bin] - first)
             for j in range(size):
-                blocks[np.uint64(bin), place, j] = design[row, j]
-            counts[bin] += 1
-            ready = _BLOCK if place == _BLOCK - 1 else 0
-        else:  # what is left in each bin's block
-            bin = at - len(rows)
-            ready = counts[bin] % _BLOCK
-        if ready:
-            np.dot(blocks[bin, :ready].T, blocks[bin, :ready], product)
+                for at in range(filled):
+                    block[at, j] = design[np.uint64(by_bin[np.uint64(first + at)]), j]
+            np.dot(block[:filled].T, block[:filled], product)
             for i in range(size):
                 for j in range(i + 1):
                     grams[bin + 1, i, j] += product[i, j]
-    return counts
+    return ends
 
 
 @kernel
@@ -166,11 +168,11 @@ def best_cuts(
             drawn = _choose_cuts(values[:count], best, ceiling, draws, cuts)
             if not drawn:
                 break
-            counts = _sum_bins(design, open_rows[:count], values, cuts, grams)
+            under = _sum_bins(design, open_rows[:count], values, cuts, grams)
             _fit_sides(grams, width, sides, work)
-            below, least = settled, np.inf
+            least = np.inf
             for cut in range(_CUTS):
-                below += counts[cut]
+                below = settled + under[cut]
                 error = work[0, cut] + work[0, _CUTS + cut]
                 if below < min_leaf:
                     best = cuts[cut]  # any cut that is allowed lies above this one
