@@ -46,16 +46,15 @@ def to_prolog(controller: Controller) -> str:
     Each law is a predicate with one clause for each rule. If the controller remembers earlier
     steps, two more arguments take its memory in and out, and `initial_memory/1` starts them off.
     """
-    partial = any(
-        map(_is_partial, (n for s in controller.steps for e in s.expressions() for n in walk(e)))
-    )
+    exprs = (expr for step in controller.steps for expr in step.expressions())
+    partial = any(_is_partial(node) for expr in exprs for node in walk(expr))
     program, laws = _outline(controller)
     parts = [
         comment(str(controller).partition("\n")[0]),
         *([_IEEE_ARITHMETIC] if partial else []),
         f"inputs({listed(map(atom, controller.inputs))}).\n"
         f"actions({listed(map(atom, controller.actions))}).",
-        *_main(controller, program, laws, partial),
+        *_Main(controller, program, partial=partial).clauses(laws),
         *("\n".join(law.clauses(partial=partial)) for law in laws.values()),
     ]
     for name, definition in _LIBRARY.items():
@@ -94,56 +93,61 @@ def _outline(controller: Controller) -> tuple[Program, dict[str, LawPredicate]]:
     return builder.finish(controller.actions), laws
 
 
-def _main(
-    controller: Controller, program: Program, laws: dict[str, LawPredicate], partial: bool
-) -> Iterator[str]:
-    """The controller predicate. Inside it a word is its level; the head holds the word itself."""
-    labels = {
-        each.name: listed(map(atom, each.labels)) for each in controller.actuators if each.labels
-    }
-    clause = Clause(
-        [*program.inputs, *(each for each in program.outputs if each not in labels)],
-        partial=partial,
-    )
-    words = {name: clause.fresh(name) for name in labels}
-    sources = [cell.source for cell in program.memory]
-    read = {*names_in(*(each.expr for each in program.assignments), *sources)}
-    checked = {*program.outputs, *sources} if partial else set()
-    for assignment in program.assignments:
-        name, expr = assignment.name, assignment.expr
-        variable = clause.variable(name)
-        law = laws.get(expr.operator) if isinstance(expr, Call) else None
-        gives_word = law is not None and law.gives_level and name in words
-        if law and isinstance(expr, Call):
-            reads = [clause.value(each) for each in expr.arguments]
-            clause.goals.append(
-                compound(law.name, [*reads, words[name] if gives_word else variable])
-            )
+class _Main:
+    """The controller predicate. Its arithmetic sees a word as its level; its head has the word."""
+
+    def __init__(self, controller: Controller, program: Program, *, partial: bool) -> None:
+        self._program = program
+        self._labels = {each.name: each.labels for each in controller.actuators if each.labels}
+        numeric = (name for name in program.outputs if name not in self._labels)
+        self._clause = Clause([*program.inputs, *numeric], partial=partial)
+        self._words = {name: self._clause.fresh(name) for name in self._labels}
+        self._sources = [cell.source for cell in program.memory]
+        self._read = {*names_in(*(each.expr for each in program.assignments), *self._sources)}
+        self._must_be_finite = {*program.outputs, *self._sources} if partial else set()
+
+    def clauses(self, laws: dict[str, LawPredicate]) -> Iterator[str]:
+        program, clause = self._program, self._clause
+        for assignment in program.assignments:
+            name, expr = assignment.name, assignment.expr
+            if isinstance(expr, Call) and expr.operator in laws:
+                self._ask(laws[expr.operator], expr.arguments, name)
+            else:
+                clause.bind(clause.variable(name), expr)
+                self._deliver(name)
+        results = [self._words.get(name) or clause.variable(name) for name in program.outputs]
+        modes = [f"+{clause.variable(name)}" for name in program.inputs]
+        modes += [f"-{result}" for result in results]
+        if program.memory:
+            initial = compound("memory", (clause(cell.initial) for cell in program.memory))
+            yield f"initial_memory({initial})."
+            after = clause.fresh("next_memory")
+            clause.goals.append(f"{after} = {compound('memory', map(clause, self._sources))}")
+            before = compound("memory", (clause.argument(cell.name) for cell in program.memory))
+            results += [before, after]
+            modes += ["+Memory", f"-{after}"]
+        head = compound("controller", [*map(clause.argument, program.inputs), *results])
+        yield f"{comment(compound('controller', modes))}\n{clause.text(head)}"
+
+    def _ask(self, law: LawPredicate, reads: tuple[Expr, ...], name: str) -> None:
+        clause = self._clause
+        arguments = [clause.value(each) for each in reads]
+        if law.gives_level and name in self._words:
+            clause.goals.append(compound(law.name, [*arguments, self._words[name]]))
+            if name in self._read:
+                clause.goals.append(f"once({self._word_at(clause.variable(name), name)})")
         else:
-            clause.bind(variable, expr)
-        if gives_word:
-            clause.goals += [f"once(nth0({variable}, {labels[name]}, {words[name]}))"] * (
-                name in read
-            )
-            continue
-        if name in checked:
+            clause.goals.append(compound(law.name, [*arguments, clause.variable(name)]))
+            self._deliver(name)
+
+    def _deliver(self, name: str) -> None:
+        """Fail where `act` would raise, and turn a level into its word."""
+        clause, variable = self._clause, self._clause.variable(name)
+        if name in self._must_be_finite:
             clause.goals.append(f"abs({variable}) < inf")
-        if name in words:
+        if name in self._words:
             index = clause.fresh("index")
-            clause.goals += [
-                f"{index} is integer({variable})",
-                f"nth0({index}, {labels[name]}, {words[name]})",
-            ]
-    results = [words.get(name) or clause.variable(name) for name in program.outputs]
-    modes = [*(f"+{clause.variable(name)}" for name in program.inputs), *(f"-{r}" for r in results)]
-    if program.memory:
-        memory = clause.fresh("next_memory")
-        clause.goals.append(f"{memory} = {compound('memory', map(clause, sources))}")
-        results += [
-            compound("memory", (clause.argument(cell.name) for cell in program.memory)),
-            memory,
-        ]
-        modes += ["+Memory", f"-{memory}"]
-        yield f"initial_memory({compound('memory', (clause(c.initial) for c in program.memory))})."
-    head = compound("controller", [*map(clause.argument, program.inputs), *results])
-    yield f"{comment(compound('controller', modes))}\n{clause.text(head)}"
+            clause.goals += [f"{index} is integer({variable})", self._word_at(index, name)]
+
+    def _word_at(self, index: str, name: str) -> str:
+        return compound("nth0", [index, listed(map(atom, self._labels[name])), self._words[name]])

@@ -44,7 +44,8 @@ def pruned(learn: Learner, rows: Rows, episodes: Indices, max_rules: int) -> lis
 def _persistence(labels: Indices) -> float:
     """How many times more seldom the label changes than it would if the rows were shuffled."""
     shares = np.bincount(labels) / len(labels)
-    return len(labels) * (1 - shares @ shares) / max(np.count_nonzero(np.diff(labels)), 1)
+    changes = int(np.count_nonzero(np.diff(labels)))
+    return len(labels) * float(1 - shares @ shares) / max(changes, 1)
 
 
 def _lengths(chain: Chain, rows: Rows) -> Indices:

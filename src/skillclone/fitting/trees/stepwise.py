@@ -85,16 +85,16 @@ def sparse_fits(gram: Array, zeros: Array, rows: int, penalty: float, fits: Arra
                     _sweep(matrix, k, active)
                     terms += 1
             if start == 0:
-                variance = matrix[width, width] / max(rows - terms, 1)
-                price = max(penalty * variance, _NEGLIGIBLE * gram[0, 0])
-                hurdle = max(price, _LEAST_SHARE * matrix[width, width])
+                error = float(matrix[width, width])
+                price = max(penalty * error / max(rows - terms, 1), _NEGLIGIBLE * float(gram[0, 0]))
+                hurdle = max(price, _LEAST_SHARE * error)
             for _ in range(4 * width):
                 k = _best_move(matrix, active, floors, hurdle)
                 if not k:
                     break
                 _sweep(matrix, k, active)
                 terms += 1 if active[k] else -1
-            cost = max(matrix[width, width], 0.0) + price * (terms + _SPLIT_TERMS)
+            cost = max(float(matrix[width, width]), 0.0) + price * (terms + _SPLIT_TERMS)
             if cost < least - price / 2:
                 least = cost
                 for k in range(width):
