@@ -45,6 +45,8 @@ def to_prolog(controller: Controller) -> str:
 
     Each law is a predicate with one clause for each rule. If the controller remembers earlier
     steps, two more arguments take its memory in and out, and `initial_memory/1` starts them off.
+    Where `act` would raise, the query fails. Prolog does not always keep the sign of a zero, so
+    division, a negative power or atan2 at exactly zero may come out with the other sign.
     """
     exprs = (expr for step in controller.steps for expr in step.expressions())
     partial = any(_is_partial(node) for expr in exprs for node in walk(expr))
