@@ -35,6 +35,7 @@ SAVINGS = {
     "spaces after commas": CLEAN.replace(",", ", "),
     "thousands commas": grouped(",", ".", ","),
     "thousands points": grouped(".", ",", ";"),
+    "thousands points among commas": grouped(".", ",", ","),
     "thousands spaces": grouped("\u00a0", ",", ";"),
     "thousands apostrophes": grouped("'", ".", ";"),
     "exponents with commas": LOG.map(lambda x: f"{x * 1000:.6f}E-3".replace(".", ",")).to_csv(

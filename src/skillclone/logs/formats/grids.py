@@ -190,7 +190,8 @@ def _without_blank_rows(table: Table) -> Table:
 
 def _nested(cells: Cells) -> Mapping[str, Cells] | Cells | None:
     """Cells that hold mappings as a mapping of cells, and cells that hold lists as a matrix."""
-    first = next((cell for cell in cells if pd.isna(cell) is not True), None)
+    lazily = map(cells.__getitem__, range(len(cells)))  # iterating would convert them all
+    first = next((cell for cell in lazily if pd.isna(cell) is not True), None)
     if isinstance(first, Mapping):
         records = [cell if isinstance(cell, Mapping) else {} for cell in cells]
         return {str(key): part.to_numpy() for key, part in pd.DataFrame(records).items()}

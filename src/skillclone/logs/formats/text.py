@@ -62,11 +62,12 @@ def read_text(
     size = rest.stat().st_size if rest else len(content)
     check_shape(size * len(lines) / sum(map(len, lines)) / 2, layout.width)
     mark = options.get("decimal") or decimal_mark(cell for row in body for cell in row)
+    width = max(layout.width, len(rows[layout.start]))
 
     def parse(**extra: Any) -> list[Cells]:
         stream.seek(0)
-        # Until the decimal mark is known, 1.234 must stay text wherever it may be a thousand.
-        as_text = range(width) if mark is None and separator in ";\t" else ()
+        # 1.234 must stay text wherever it may be a thousand and pandas cannot be told so.
+        as_text = range(width) if mark == separator or (not mark and separator in ";\t") else ()
         kinds: dict[Any, Any] = dict.fromkeys(_wordy(body), "category")
         kinds |= dict.fromkeys(as_text, object)
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -86,7 +87,6 @@ def read_text(
             )
         return [_cells(column) for _, column in frame.items()]
 
-    width = max(layout.width, len(rows[layout.start]))
     try:
         grid = parse()
     except pd.errors.ParserError as error:
