@@ -11,6 +11,7 @@ import msgspec
 
 from skillclone import limits
 from skillclone.errors import ControllerError, SkillcloneError
+from skillclone.expr.printing import printable
 from skillclone.files import PathLike, write_atomically
 
 if TYPE_CHECKING:
@@ -48,7 +49,9 @@ def read(
             validate(controller)
             return controller
     except (msgspec.DecodeError, UnicodeDecodeError, SkillcloneError, RecursionError) as error:
-        reason = "it nests too deeply" if isinstance(error, RecursionError) else error
+        reason = (
+            "it nests too deeply" if isinstance(error, RecursionError) else printable(str(error))
+        )
         raise ControllerError(f"{path} is damaged, or is not a controller: {reason}") from None
     raise ControllerError(
         f"{path} has format version {envelope.skillclone_format}, and this skillclone reads "
