@@ -23,7 +23,7 @@ _CONTENDERS_SHOWN = 6
 def rules(controller: Controller) -> str:
     lines = [
         f"{printable(controller.method).capitalize()} controller, "
-        f"acting every {format_expr(controller.sample_time)} time units",
+        f"acting every {format_expr(controller.sample_time)}",
         f"  reads {', '.join(map(_named, controller.sensors)) or 'nothing'}",
         *(f"  sets {_named(each)} {_choices(each)}" for each in controller.actuators),
         "",
@@ -89,12 +89,14 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
     shown = verdict.contenders[:_CONTENDERS_SHOWN]
     width = max(len(printable(each.name)) for each in shown) + 2
     yield ""
-    yield f"  {'Candidate':{width}}  Rules  Fit to log  Predicted success  Predicted cost"
+    rehearsed = shown[0].cost is not None
+    headings = "Predicted success  Predicted cost" if rehearsed else "Held-out fit"
+    yield f"  {'Candidate':{width}}  Rules  {headings}"
     for index, each in enumerate(shown):
         name = ("  " if index else "* ") + printable(each.name)
-        fit, success = (_figure(value, ".0%") for value in (each.fit, each.success))
-        cost = _figure(each.cost, ".2f")
-        yield f"  {name:{width}}  {each.rules:5}  {fit:>10}  {success:>17}  {cost:>14}"
+        predicted = f"{_figure(each.success, '.0%'):>17}  {_figure(each.cost, '.2f'):>14}"
+        figures = predicted if rehearsed else f"{_figure(each.fit, '.1%'):>12}"
+        yield f"  {name:{width}}  {each.rules:5}  {figures}"
     if len(verdict.contenders) > len(shown):
         yield f"    and {len(verdict.contenders) - len(shown)} more"
 

@@ -10,8 +10,8 @@ Trust = Literal["trustworthy", "doubtful", "unchecked"]
 class Contender(Struct, frozen=True):
     """One candidate controller.
 
-    `fit` is the share of the operator's held-out actions that it explains before any refinement.
-    `success` and `cost` are predictions from rehearsal, and are absent where there was none.
+    Imitations are compared by `fit`, the share of the operator's held-out actions that they
+    explain. Rehearsed candidates are compared by `cost`; that and `success` are predictions.
     """
 
     name: str

@@ -10,7 +10,7 @@ from skillclone.models.formulas import Linear
 class StateEquation(Struct, frozen=True):
     """How one state changes: d(name)/dt = rate.
 
-    A `hidden` state is not in the logs; it is the rate of one that is. `noise` is the deviation of
+    A state that is not in the logs is the `rate_of` one that is. `noise` is the deviation of
     the state's sensor. `fit` is the share of its changes that the model predicts over held-out
     stretches of log. The state cannot pass `floor` or `ceiling`, where the logs show such stops.
     """
@@ -20,9 +20,13 @@ class StateEquation(Struct, frozen=True):
     noise: float = 0.0
     fit: float = 0.0
     angle: bool = False
-    hidden: bool = False
+    rate_of: str = ""
     floor: float | None = None
     ceiling: float | None = None
+
+    @property
+    def hidden(self) -> bool:
+        return bool(self.rate_of)
 
 
 class Response(Struct, frozen=True):

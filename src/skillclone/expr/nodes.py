@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
@@ -18,19 +19,27 @@ Expr = float | str | Call
 class Knob(float):
     """A number that refinement may tune. Equal only to itself, so that two never merge.
 
-    `spread` is the size of a change that would matter; the value stays within `low` and `high`.
+    `spread` is the size of a change that would matter. The value stays within `low` and `high`;
+    if `low` is positive, it changes by factors. At `idle`, whatever it belongs to can be left out.
     """
 
-    __slots__ = ("high", "low", "spread")
+    __slots__ = ("high", "idle", "low", "spread")
     spread: float
     low: float
     high: float
+    idle: float | None
 
     def __new__(
-        cls, value: float, spread: float, low: float = -float("inf"), high: float = float("inf")
+        cls,
+        value: float,
+        spread: float = 0.0,
+        *,
+        low: float = -math.inf,
+        high: float = math.inf,
+        idle: float | None = None,
     ) -> Knob:
         knob = super().__new__(cls, value)
-        knob.spread, knob.low, knob.high = float(spread), float(low), float(high)
+        knob.spread, knob.low, knob.high, knob.idle = float(spread), float(low), float(high), idle
         return knob
 
     def __eq__(self, other: object) -> bool:

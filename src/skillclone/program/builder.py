@@ -25,6 +25,9 @@ class Names:
         self._taken = set(taken)
         self._copies: dict[str, int] = {}
 
+    def copy(self) -> "Names":
+        return Names(self._taken)
+
     def fresh(self, wish: str) -> str:
         name = wish
         while name in self._taken:
@@ -51,6 +54,7 @@ class Builder:
         self._memory: list[Memory] = []
         self._recalled: dict[Expr, Expr] = {}
         self._started = ""
+        self._subject = ""  # the name being assigned, after which its parts are named
 
     def input(self, wish: str) -> str:
         """Add an input under a fresh name."""
@@ -63,6 +67,7 @@ class Builder:
 
     def assign(self, name: str, expr: Expr, note: str = "") -> str:
         """Assign a name that was reserved."""
+        self._subject = name
         expanded = self._expand(expr)
         self._assignments.append(Assignment(self._declare(name), expanded, note))
         return name
@@ -118,7 +123,9 @@ class Builder:
 
     def _recall(self, expr: Call) -> Expr:
         operand, *rest = expr.arguments
-        name = operand if isinstance(operand, str) else self.let("value", operand)
+        subject = self._subject
+        name = operand if isinstance(operand, str) else self.let(f"{subject}_raw", operand)
+        self._subject = subject
         match expr.operator, rest:
             case "previous", _:
                 return self._previous(name)

@@ -4,6 +4,7 @@
 """
 
 import math
+from pathlib import Path
 
 import numpy as np
 from numba import njit
@@ -162,3 +163,8 @@ def sweep(code: Indices, blocks: Array, feed: Array, record: Array, stride: int)
                     source = np.uint64(inputs + output)
                     for i in range(r.shape[1]):
                         record[block, now // stride, output, i] = r[source, i]
+
+
+def is_compiled() -> bool:
+    """Whether an earlier run has left the kernel in Numba's cache."""
+    return any(Path(str(sweep.stats.cache_path)).glob("kernel.sweep-*.nbi"))

@@ -1,0 +1,132 @@
+"""Which road to take: recover an exact law, recover a PI loop, rehearse, or only imitate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skillclone.cloning import verdicts
+from skillclone.cloning.assembly import with_events
+from skillclone.cloning.candidates import candidates_for
+from skillclone.cloning.glance import is_running_plant, quick_error, static_fits
+from skillclone.cloning.imitation import imitate
+from skillclone.cloning.incremental import Incremental, fit_incremental
+from skillclone.cloning.reaction import reaction_delay
+from skillclone.cloning.senses import filtered_rates, senses_for
+from skillclone.cloning.settings import Progress, Settings
+from skillclone.cloning.study import Study
+from skillclone.cloning.vocabulary import Vocabulary, absolute_features, knowledge, plain_vocabulary
+from skillclone.controllers.steps import Signal, Step
+from skillclone.controllers.verdict import Verdict
+from skillclone.errors import LogError
+from skillclone.program.builder import Names
+from skillclone.rehearsal.contest import Candidate, Result, contest
+from skillclone.rehearsal.stage import Stage
+
+_HASTE = {"operator": 1.0, "faster": 2.0, "gentler": 0.4}
+_FEW_STATES = 8  # among more, the rates of a model that failed are more likely noise than news
+_MACHINE_LIKE = 0.9  # the share of an action's steps that a PI law explains
+
+
+@dataclass(frozen=True)
+class Clone:
+    method: str
+    steps: tuple[Step, ...]
+    verdict: Verdict
+
+
+def choose(
+    seen: Study, features: Sequence[Signal], settings: Settings, names: Names, progress: Progress
+) -> Clone:
+    """`features` are the user's own."""
+    if settings.needs_plant and not seen.task:
+        raise LogError(f"{seen.obstacle} Only the direct method can clone these logs.")
+    plain = _plain(seen, features, settings, names.copy())
+    delay = reaction_delay(plain) if settings.formulation == "auto" else 0
+    stage = None
+    if seen.found and seen.task:
+        stage = Stage(
+            seen.found, seen.task, seen.others, seed=settings.seed, haste=_HASTE[settings.pace]
+        )
+
+    def rehearse(candidates: Sequence[Candidate], loyalty: float | None = None) -> list[Result]:
+        if stage is None:
+            return []
+        return contest(
+            candidates,
+            stage,
+            loyalty=loyalty,
+            seed=settings.seed,
+            workers=settings.workers,
+            progress=lambda done: progress("Rehearsing the candidates", 0.35 + 0.6 * done),
+        )
+
+    if not settings.needs_plant:
+        if (loop := _running_loop(seen, plain, delay, settings, names.copy())) is not None:
+            results = rehearse([Candidate("incremental", "incremental", loop.steps)])
+            return Clone("incremental", loop.steps, verdicts.of_loop(seen, loop, results))
+        must = (
+            stage is None
+            or settings.formulation != "auto"
+            or not settings.refine
+            or settings.m is not None
+        )
+        if must or (settings.pace == "operator" and _may_be_exact(plain, delay)):
+            absolute = absolute_features(seen.logs) if settings.formulation == "auto" else []
+            imitation = imitate(plain, absolute, delay, settings)
+            results = rehearse([Candidate("direct", "direct", imitation.steps)])
+            if must or (imitation.is_exact and results[0].success["as logged"] >= 0.9):
+                return Clone(
+                    "direct",
+                    imitation.steps,
+                    verdicts.of_imitation(seen, imitation, results, delay),
+                )
+
+    assert seen.found and seen.task
+    known = knowledge(seen.task.logs, features, settings, names)
+    candidates = candidates_for(
+        senses_for(seen.found, seen.task, known, delay, names), delay, settings
+    )
+    # The less the plant model has earned, the nearer refinement stays to the operator.
+    loyalty = 0.1 + 4 * max(0.0, 0.93 - seen.found.fit)
+    results = rehearse(candidates, loyalty if settings.refine else None)
+    best = results[0].candidate
+    return Clone(
+        best.method, tuple(with_events(best.steps, seen)), verdicts.of_contest(seen, results, delay)
+    )
+
+
+def _plain(seen: Study, features: Sequence[Signal], settings: Settings, names: Names) -> Vocabulary:
+    vocabulary = plain_vocabulary(knowledge(seen.logs, features, settings, names), settings, names)
+    if (
+        seen.found
+        and settings.formulation == "auto"
+        and (seen.task or len(seen.logs.states) < _FEW_STATES)
+    ):
+        rates = filtered_rates(seen.found)
+        return vocabulary.with_signals(rates).with_features([rate.name for rate in rates])
+    return vocabulary
+
+
+def _may_be_exact(plain: Vocabulary, delay: int) -> bool:
+    """A quick look for a machine at the controls, whose law is better recovered than tuned."""
+    return quick_error(plain.with_features(absolute_features(plain.logs)), delay) < 0.03
+
+
+def _running_loop(
+    seen: Study, plain: Vocabulary, delay: int, settings: Settings, names: Names
+) -> Incremental | None:
+    """The PI-like law, if it tells the logs better than any law without integral action."""
+    logs = seen.logs
+    if not settings.wants("direct", "linear") or settings.formulation != "auto":
+        return None
+    loop = fit_incremental(logs, logs.time_unit, names)
+    if loop is None:
+        return None
+    static_fit, static_step_fit = static_fits(plain, delay)
+    if loop.step_fit > _MACHINE_LIKE:
+        # What a static law leaves of the action itself is the integral's work.
+        return loop if 1 - loop.replay_fit < 0.5 * (1 - static_fit) and static_fit < 0.999 else None
+    return (
+        loop
+        if is_running_plant(logs) and loop.step_fit > static_step_fit and static_fit < 0.9
+        else None
+    )

@@ -1,0 +1,122 @@
+"""Columns that need no learning to judge: constants, echoes, and angles as sine and cosine."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.controllers.steps import Signal
+from skillclone.expr.nodes import call
+from skillclone.expr.numbers import significant
+from skillclone.logs.demonstrations import Demonstrations
+from skillclone.program.builder import Names
+
+_FEWEST_ROWS = 30  # below this, columns resemble each other by chance
+_ALIKE = 0.9  # share of variance
+
+
+def plainly_useless(logs: Demonstrations) -> dict[str, str]:
+    """Each such column, with the reason."""
+    optional = [name for name in logs.states if name not in logs.goals]
+    useless = {name: "constant" for name in optional if np.ptp(logs.table[name]) == 0}
+    if logs.states_named or len(logs) < _FEWEST_ROWS:
+        return useless
+    inside = logs.rows_before[1:] > 0
+    # The noisier of two alike is the echo, so the noisier are judged first.
+    varied = [name for name in optional if name not in useless]
+    for name in sorted(
+        varied[::-1], key=lambda n: (n in logs.angles, -round(_jitter(logs.table[n]), 6))
+    ):
+        others = {
+            f"echoes {other}": logs.table[other]
+            for other in logs.states
+            if other not in (name, *useless)
+        }
+        for state, goal in logs.goals.items():
+            if isinstance(goal, str):
+                others[f"echoes {goal}"] = logs.table[goal]
+                others[f"echoes {state} - {goal}"] = logs.table[state] - logs.table[goal]
+        for reason, source in others.items():
+            if _echoes(logs.table[name], source, inside):
+                useless[name] = reason
+                break
+        else:
+            if action := _echoed_action(logs.table[name], logs):
+                useless[name] = f"echoes an earlier {action}"
+    return useless
+
+
+def is_counter(logs: Demonstrations, name: str) -> bool:
+    """Whether a column only counts rows or labels episodes."""
+    steps = np.diff(logs.table[name])[logs.rows_before[1:] > 0]
+    return bool(len(steps) and np.ptp(steps) <= 0.02 * np.abs(steps).max())
+
+
+def _jitter(values: Array) -> float:
+    return float(np.median(np.abs(np.diff(values, 2))) / values.std())
+
+
+def _echoes(values: Array, source: Array, inside: np.ndarray) -> bool:
+    """Whether `values` is `source` in other units, give or take white noise."""
+    values, source = values - values.mean(), source - source.mean()
+    if not source.any() or (values @ source) ** 2 < _ALIKE * (values @ values) * (source @ source):
+        return False
+    left = values - source * (values @ source) / (source @ source)
+    if left @ left < 1e-9 * (values @ values):
+        return True
+    persistent = np.mean(np.diff(values)[inside] ** 2) < values.var()
+    return bool(persistent and np.mean(np.diff(left)[inside] ** 2) > 1.7 * left.var())
+
+
+def _echoed_action(values: Array, logs: Demonstrations) -> str:
+    """The action whose very steps `values` repeats, a few rows later, if there is one."""
+    for name in logs.actions:
+        for lag in range(1, 4):
+            rows = np.flatnonzero(logs.rows_before > lag)
+            ours, theirs = (
+                values[rows] - values[rows - 1],
+                np.diff(logs.table[name])[rows - lag - 1],
+            )
+            if ours @ theirs and (ours @ theirs) ** 2 > 0.97 * (ours @ ours) * (theirs @ theirs):
+                return name
+    return ""
+
+
+def join_angles(logs: Demonstrations, names: Names) -> tuple[Demonstrations, list[Signal]]:
+    """Replace each pair of columns on the unit circle with the angle that it stands for."""
+    bounded = [
+        n for n in logs.states if np.ptp(logs.table[n]) > 0.01 and np.abs(logs.table[n]).max() < 1.1
+    ]
+    signals: list[Signal] = []
+    for first, second in combinations(bounded, 2):
+        if first not in logs.states or second not in logs.states:
+            continue
+        x, y = logs.table[first], logs.table[second]
+        if (
+            np.abs(x**2 + y**2 - 1).mean() > 0.01
+            or len(np.unique(x)) < 10
+            or min(x.std(), y.std()) < 0.02
+        ):
+            continue
+        goals = [logs.goals.get(name) for name in (first, second)]
+        if any(isinstance(goal, str) for goal in goals) or (goals[0] is None) != (goals[1] is None):
+            continue
+        name = names.fresh("angle")
+        # Either reading serves. The one that puts the start or the goal at zero reads best.
+        along = np.abs(np.array(goals if goals[0] is not None else (x[0], y[0]), dtype=float))
+        cosine, sine = (first, second) if along[0] >= along[1] else (second, first)
+        signals.append(Signal(name, call("atan2", sine, cosine), "Angles, from sine and cosine"))
+        kept = {state: goal for state, goal in logs.goals.items() if state not in (first, second)}
+        if goals[0] is not None:
+            kept[name] = significant(
+                np.arctan2(float(logs.goals[sine]), float(logs.goals[cosine])), 5
+            )
+        logs = replace(
+            logs,
+            table={**logs.table, name: np.arctan2(logs.table[sine], logs.table[cosine])},
+            states=tuple(name if each == first else each for each in logs.states if each != second),
+            goals=kept,
+            angles=(*logs.angles, name),
+        )
+    return logs, signals

@@ -1,0 +1,170 @@
+"""Indirect candidates: learn what the operator aims for, and get there through the plant model.
+
+Each action is paired with a dependent variable, the state that it moves most directly. A law gives
+the value wanted of that state (a trajectory) or the rate wanted of it (an effect).
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.cloning.direct import TREE_SIZES, anchored, linear_law, regulator_laws
+from skillclone.cloning.inversion import Aim, follow
+from skillclone.cloning.laws import as_leaf
+from skillclone.cloning.regulator import linearise
+from skillclone.cloning.senses import Senses
+from skillclone.cloning.settings import ModelKind, Settings
+from skillclone.cloning.tunable import tunable
+from skillclone.cloning.vocabulary import Lesson
+from skillclone.controllers.steps import Law
+from skillclone.errors import OptionError, unknown
+from skillclone.expr.numbers import significant
+from skillclone.fitting.equations import fit_equation
+from skillclone.fitting.trees.fitting import grow_trees
+from skillclone.models.formulas import Linear, Term
+from skillclone.models.model import Model
+from skillclone.program.tables import evaluate
+from skillclone.rehearsal.contest import Candidate
+
+_AIM_NOTE = "What the operator aims for"
+_Fit = tuple[str, ModelKind, Model, list[float | None]]  # and each state's closing rate, if any
+
+
+def indirect_candidates(senses: Senses, lesson: Lesson, settings: Settings) -> Iterator[Candidate]:
+    for rank, dependent in enumerate(dependent_variables(senses, settings)):
+        rates = [senses.found.plant.equation(state).rate.expr() for state in dependent]
+        table = {
+            **lesson.table,
+            **dict(zip(senses.task.logs.actions, lesson.actions.T, strict=True)),
+        }
+        effects = evaluate(rates, table)
+        fits = [*_linear_fits(senses, lesson, dependent, effects)]
+        if rank == 0:
+            fits += _nonlinear_fits(senses, lesson, dependent, effects, settings)
+        for name, kind, model, closing in fits:
+            if settings.wants("indirect", kind):
+                yield _candidate(senses, lesson, dependent, effects, (name, kind, model, closing))
+
+
+def dependent_variables(senses: Senses, settings: Settings) -> list[list[str]]:
+    """The best sets of states, one state for each action, that the actions move independently."""
+    found, logs = senses.found, senses.task.logs
+    sizes = found.rates_under({}).std(axis=0)
+    spreads = logs.columns(logs.actions).std(axis=0)
+    shares = {
+        s: found.gains[s] * spreads / (size or 1)
+        for s, size in zip(logs.states, sizes, strict=True)
+    }
+    moved = [state for state in logs.states if shares[state].any() and not found.is_position(state)]
+    if settings.dependent:
+        for state in settings.dependent:
+            if state not in moved:
+                raise OptionError(unknown("state that the actions move called", state, moved))
+        if len(set(settings.dependent)) != len(logs.actions):
+            raise OptionError(
+                f"Name {len(logs.actions)} dependent variable(s): one for each action."
+            )
+        moved = list(settings.dependent)
+    volumes = {
+        chosen: abs(np.linalg.det([shares[state] for state in chosen]))
+        for chosen in combinations(moved, len(logs.actions))
+    }
+    ranked = sorted(volumes, key=lambda chosen: -volumes[chosen])[:2]
+    return [list(each) for each in ranked if volumes[each] > max(1e-6, 0.25 * volumes[ranked[0]])]
+
+
+def _candidate(
+    senses: Senses, lesson: Lesson, dependent: Sequence[str], effects: Array, fit: _Fit
+) -> Candidate:
+    name, _, model, closing = fit
+    aims, spreads = [], []
+    for state, effect, rate in zip(dependent, effects.T, closing, strict=True):
+        wanted = senses.names.copy().fresh(f"{state}_wanted" if rate else f"{state}_wanted_rate")
+        aims.append(Aim(state, wanted, rate))
+        spreads.append(
+            min(effect.std() / rate, lesson.table[state].std()) if rate else effect.std()
+        )
+    law = Law(tuple(aim.wanted for aim in aims), tunable(model, lesson.table, spreads), _AIM_NOTE)
+    steps = (
+        *senses.signals(dependent),
+        law,
+        *follow(senses, aims),
+        *senses.expectations(dependent),
+    )
+    return Candidate(f"indirect on {', '.join(dependent)}, {name}", "indirect", steps)
+
+
+def _linear_fits(
+    senses: Senses, lesson: Lesson, dependent: list[str], effects: Array
+) -> Iterator[_Fit]:
+    sources = {"linear": [linear_law(senses, lesson, effect) for effect in effects.T]}
+    if regulator := regulator_laws(senses):
+        system, states = linearise(senses.found, senses.task), senses.found.plant.states
+        closed = system.a + system.b @ [
+            [term.coefficient for term in law.terms] for law in regulator
+        ]
+        features = [term.feature for term in regulator[0].terms]
+        rows = (map(significant, closed[states.index(state)]) for state in dependent)
+        sources["linear, from an LQ design"] = [
+            Linear(tuple(map(Term, row, features))) for row in rows
+        ]
+    nothing = np.zeros(len(senses.task.logs.actions))
+    for name, laws in sources.items():
+        formulas, closing, targets = [], [], effects.copy()
+        for index, (state, law) in enumerate(zip(dependent, laws, strict=True)):
+            law, rate = _as_trajectory(senses, state, law)
+            formulas.append(anchored(senses, law, nothing, state if rate else ""))
+            closing.append(rate)
+            targets[:, index] = lesson.table[state] if rate else effects[:, index]
+        yield name, "linear", as_leaf(formulas, lesson, targets), closing
+
+
+def _as_trajectory(senses: Senses, state: str, law: Linear) -> tuple[Linear, float | None]:
+    """A wanted rate a - k*x is the same as closing on the trajectory x = a/k at the rate k."""
+    own, task = senses.own.get(state), senses.task
+    rate = -sum(term.coefficient for term in law.terms if term.feature == own)
+    if rate * task.logs.sample_time * task.steps < 3 or not _follows_a_path(senses, state):
+        return law, None
+    terms = [
+        Term(significant(t.coefficient / rate), t.feature) for t in law.terms if t.feature != own
+    ]
+    rest = task.habits[state].rest if own != state else 0.0
+    return Linear(tuple(terms), rest + significant(law.intercept / rate)), significant(rate)
+
+
+def _follows_a_path(senses: Senses, state: str) -> bool:
+    """A state with a goal of its own needs no trajectory, and an angle's would wrap."""
+    own = senses.own.get(state)
+    return state not in senses.task.logs.angles and not (isinstance(own, str) and own != state)
+
+
+def _nonlinear_fits(
+    senses: Senses, lesson: Lesson, dependent: list[str], effects: Array, settings: Settings
+) -> Iterator[_Fit]:
+    forms: list[tuple[str, Lesson, list[float | None]]] = [
+        ("effect", replace(lesson, actions=effects), [None] * len(dependent))
+    ]
+    own = [senses.own.get(state) for state in dependent]
+    others = tuple(feature for feature in lesson.regressors if feature not in own)
+    if others and all(_follows_a_path(senses, state) for state in dependent):
+        tests = [feature for feature in lesson.examples.features if feature not in own]
+        paths = np.column_stack([lesson.table[state] for state in dependent])
+        step, steps = senses.task.logs.sample_time, senses.task.steps
+        rates = np.clip(3 * effects.std(axis=0) / paths.std(axis=0), 10 / steps / step, 0.4 / step)
+        path_lesson = Lesson(lesson.examples.only(tests), others, paths, lesson.table)
+        forms.append(("trajectory", path_lesson, [significant(rate) for rate in rates]))
+    for form, each, closing in forms:
+        if settings.wants("indirect", "equation"):
+            equations = [
+                fit_equation(each.terms, target, most_terms=5) for target in each.actions.T
+            ]
+            yield f"{form} equation", "equation", as_leaf(equations, each, each.actions), closing
+        if settings.wants("indirect", "tree"):
+            most = min(TREE_SIZES[1], settings.max_rules)
+            trees = grow_trees(
+                each.examples, each.actions, regressors=each.regressors, max_leaves=most
+            )
+            yield f"{form} tree of {len(trees)}", "tree", trees[-1], closing

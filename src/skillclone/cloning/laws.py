@@ -1,0 +1,73 @@
+"""Fitting each kind of model to the operator's actions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.cloning.predictions import predictions
+from skillclone.cloning.settings import Settings
+from skillclone.cloning.vocabulary import Lesson
+from skillclone.controllers.schema import Actuator
+from skillclone.fitting.equations import fit_equation
+from skillclone.fitting.linear import fit_linear, fit_scores
+from skillclone.fitting.rules.fitting import fit_rules
+from skillclone.fitting.trees.fitting import fit_tree
+from skillclone.models.formulas import Formula, Linear
+from skillclone.models.model import Model
+from skillclone.models.trees import Leaf
+
+
+def fit_model(
+    kind: str, lesson: Lesson, actuators: Sequence[Actuator], settings: Settings
+) -> Model:
+    """`kind` is "linear", "scores", "equation", "tree" or, for one discrete actuator, "rules".
+
+    The lesson has one action for each of the actuators.
+    """
+    if kind == "tree":
+        return fit_tree(
+            lesson.examples,
+            lesson.actions,
+            regressors=lesson.regressors,
+            max_leaves=settings.max_rules,
+            m=settings.m,
+        )
+    if kind == "rules":
+        labels, levels = lesson.actions[:, 0], actuators[0].levels
+        return fit_rules(
+            lesson.examples, labels, levels, ordered=settings.ordered, max_rules=settings.max_rules
+        )
+    pairs = zip(actuators, lesson.actions.T, strict=True)
+    return as_leaf([_formula(kind, lesson, *pair) for pair in pairs], lesson, lesson.actions)
+
+
+def as_leaf(formulas: Sequence[Formula], lesson: Lesson, targets: Array) -> Leaf:
+    """The formulas, with their support and errors."""
+    names = [f"target {index}" for index in range(len(formulas))]
+    misses = predictions(Leaf(tuple(formulas)), names, lesson.table) - targets
+    errors = [
+        np.sqrt(np.mean(miss**2)) if isinstance(formula, Linear) else np.mean(miss != 0)
+        for formula, miss in zip(formulas, misses.T, strict=True)
+    ]
+    return Leaf(tuple(formulas), len(targets), tuple(float(f"{error:.3g}") for error in errors))
+
+
+def saturation(actuator: Actuator) -> tuple[float, float]:
+    """The values at which an action only says "at least this far"."""
+    ends = (
+        (actuator.levels[0], actuator.levels[-1])
+        if actuator.levels
+        else (actuator.low, actuator.high)
+    )
+    margin = 1e-6 * (ends[1] - ends[0])  # logs round their limits
+    return ends[0] + margin, ends[1] - margin
+
+
+def _formula(kind: str, lesson: Lesson, actuator: Actuator, target: Array) -> Formula:
+    if kind == "scores" and actuator.levels:
+        return fit_scores(lesson.terms, target, actuator.levels)
+    if kind == "equation":
+        return fit_equation(lesson.terms, target, limits=saturation(actuator))
+    price = 0.004 + 3 * np.log(len(target)) / len(target)
+    return fit_linear(lesson.terms, target, limits=saturation(actuator), price=min(price, 0.1))

@@ -1,0 +1,181 @@
+"""All that is learned from the logs before any controller: columns, plant and task."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skillclone.cloning.bystanders import heeded_by_operator, heeded_by_plant
+from skillclone.cloning.columns import is_counter, join_angles, plainly_useless
+from skillclone.cloning.episodes import before_events, event_flags, good_episodes, thinned_logs
+from skillclone.controllers.steps import Signal
+from skillclone.expr.nodes import Expr, call, names_in
+from skillclone.fitting.selection import least_squares
+from skillclone.identification.forecasts import estimated_states
+from skillclone.identification.plant import Identified, identify
+from skillclone.identification.structure import Column, describe_columns
+from skillclone.identification.traces import Traces
+from skillclone.logs.demonstrations import Demonstrations
+from skillclone.program.builder import Names
+from skillclone.rehearsal.task import Task, infer_task
+
+_ROWS_TO_IMITATE = 40_000
+_ROWS_TO_IDENTIFY = 4_000
+_FEWEST_STEPS = 25
+_MOST_STATES = 16  # with more, a few logs cannot pin down a plant
+_USABLE_FIT = 0.72
+_LEAST_EXCITATION = 1e-5  # of an action's variance, beyond what the states explain
+
+
+@dataclass(frozen=True)
+class Study:
+    """What the logs show.
+
+    Attributes:
+        logs: The episodes to imitate, with only the states that matter.
+        prelude: Signals that make states out of columns.
+        events: Flags that end the motion, such as a contact. They are among the states.
+        found: The plant model, if one could be fitted.
+        task: What to rehearse, if the plant model can be trusted that far.
+        obstacle: If it cannot, a sentence that says why.
+        others: What each column outside the plant model reads during rehearsal.
+    """
+
+    logs: Demonstrations
+    prelude: tuple[Signal, ...]
+    events: tuple[str, ...]
+    found: Identified | None
+    task: Task | None
+    obstacle: str
+    others: dict[str, Expr]
+    notes: tuple[str, ...]
+
+
+def study(logs: Demonstrations, names: Names) -> Study:
+    everything = logs
+    good, notes = good_episodes(logs)
+    good = thinned_logs(good, _ROWS_TO_IMITATE)
+    logs, prelude = join_angles(thinned_logs(logs, _ROWS_TO_IDENTIFY), names)
+    good = _with_angles(good, logs, prelude)
+    dropped = plainly_useless(logs if len(logs) > len(good) else good)
+    logs = _without(logs, list(dropped))
+    events = event_flags(logs)
+    counters = [n for n in logs.states if n not in logs.goals and is_counter(logs, n)]
+    moving = _moving(logs, [*events, *counters], events)
+
+    traces, columns = Traces(moving), list[Column]()
+    if len(traces.double_steps) >= _FEWEST_STEPS + 3 * len(moving.states) and moving.states:
+        columns = describe_columns(traces)
+    if columns and not logs.states_named:
+        idle = [c.name for c in columns if not c.driven and c.name not in logs.goals]
+        idle = [name for name in idle if name not in heeded_by_plant(traces, columns)]
+        heeded = heeded_by_operator(
+            thinned_logs(_without(good, list(dropped)), _ROWS_TO_IDENTIFY), idle, counters
+        )
+        dropped |= {name: "affects nothing" for name in idle if name not in heeded}
+        dropped |= {name: "only counts" for name in counters if name not in heeded}
+        if set(dropped).intersection(moving.states):
+            traces = Traces(_without(moving, list(dropped)))
+            columns = describe_columns(traces)
+    if dropped:
+        notes.append(
+            "Left out " + ", ".join(f"{name} ({why})" for name, why in dropped.items()) + "."
+        )
+    good = _without(good, list(dropped))
+
+    found, obstacle = _plant(traces, columns, names)
+    task, others = None, {}
+    if found and not obstacle:
+        task = _task(found, good, events)
+        others = _others(everything, found, prelude, events)
+    return Study(good, tuple(prelude), tuple(events), found, task, obstacle, others, tuple(notes))
+
+
+def _without(logs: Demonstrations, names: list[str]) -> Demonstrations:
+    return replace(logs, states=tuple(name for name in logs.states if name not in names))
+
+
+def _with_angles(
+    logs: Demonstrations, joined: Demonstrations, prelude: list[Signal]
+) -> Demonstrations:
+    angles = {s.name: np.arctan2(*logs.columns(names_in(s.expr)).T) for s in prelude}
+    return replace(
+        logs,
+        table={**logs.table, **angles},
+        states=joined.states,
+        goals=joined.goals,
+        angles=joined.angles,
+    )
+
+
+def _moving(logs: Demonstrations, still: list[str], events: list[str]) -> Demonstrations:
+    """The rows and the states that smooth equations could describe."""
+    logs = logs.select(before_events(logs, events)) if events else logs
+    constant = [name for name in logs.states if np.ptp(logs.table[name]) == 0]
+    return _without(logs, [*still, *constant])
+
+
+def _plant(traces: Traces, columns: list[Column], names: Names) -> tuple[Identified | None, str]:
+    """The plant model, and why it cannot be relied on, if it cannot."""
+    logs = traces.logs
+    if not columns:
+        return None, "The logs are too short to show how the plant responds."
+    if len(columns) > _MOST_STATES:
+        return None, f"No plant model is fitted to more than {_MOST_STATES} states."
+    for action in logs.actions:
+        if not _excited(traces, action):
+            return None, (
+                f"The effect of {action} cannot be identified, as it never varies on its own: "
+                "it is constant, or follows exactly from the states."
+            )
+    if not any(column.driven for column in columns):
+        return None, "No state shows a clear response to the actions."
+    found = identify(traces, columns, names)
+    gains = np.array(list(found.gains.values()))
+    if not gains.any(axis=0).all():
+        idle = logs.actions[int(np.argmin(gains.any(axis=0)))]
+        return found, f"The effect of {idle} cannot be identified: no state clearly responds to it."
+    if found.fit < _USABLE_FIT or not set(logs.goals) <= set(found.plant.states):
+        return found, f"The plant model predicts only {found.fit:.0%} of held-out changes."
+    return found, ""
+
+
+def _excited(traces: Traces, action: str) -> bool:
+    logs = traces.logs
+    actuator = logs.actuators[logs.actions.index(action)]
+    values = logs.table[action]
+    free = (values > actuator.low) & (values < actuator.high) | bool(actuator.levels)
+    free = free if free.sum() > 5 * len(logs.states) + 10 else np.ones_like(free)
+    known = logs.columns([*logs.states])[free]
+    known, values = known - known.mean(axis=0), values[free] - values[free].mean()
+    left = values - known @ least_squares(known, values)
+    return bool(
+        np.ptp(logs.table[action])
+        and (not values.any() or left @ left > _LEAST_EXCITATION * values @ values)
+    )
+
+
+def _task(found: Identified, good: Demonstrations, events: list[str]) -> Task:
+    logs = thinned_logs(good, 3 * _ROWS_TO_IDENTIFY)
+    logs = logs.select(before_events(logs, events)) if events else logs
+    logs = replace(logs, states=found.traces.logs.states)
+    states = estimated_states(found.plant, Traces(logs))
+    states |= {name: np.angle(np.exp(1j * states[name])) for name in logs.angles if name in states}
+    logs = replace(logs, table={**logs.table, **states}, states=tuple(found.plant.states))
+    return infer_task(logs, ends_on_event=bool(events))
+
+
+def _others(
+    logs: Demonstrations, found: Identified, prelude: list[Signal], events: list[str]
+) -> dict[str, Expr]:
+    others: dict[str, Expr] = {
+        name: 0.0 if name in events else float(logs.table[name][:_ROWS_TO_IMITATE].mean())
+        for name in logs.states
+        if name not in found.plant.states
+    }
+    for signal in prelude:
+        sine, cosine = names_in(signal.expr)
+        if signal.name in found.plant.states:
+            others |= {sine: call("sin", signal.name), cosine: call("cos", signal.name)}
+        else:
+            others[signal.name] = 0.0
+    return others

@@ -1,0 +1,108 @@
+"""Saying what was chosen over what, and how far to trust it."""
+
+import numpy as np
+
+from skillclone.cloning.imitation import Imitation
+from skillclone.cloning.incremental import Incremental
+from skillclone.cloning.study import Study
+from skillclone.controllers.steps import Law
+from skillclone.controllers.verdict import Contender, Trust, Verdict
+from skillclone.expr.printing import format_expr
+from skillclone.models.model import rule_count
+from skillclone.rehearsal.contest import Result
+from skillclone.rehearsal.task import Task
+
+_TRUSTED_FIT = 0.85
+_TRUSTED_SUCCESS = 0.9  # from the logged starts and goals
+_TRUSTED_MARGIN = 0.6  # in all other scenarios
+_KINDS = {"scores": "linear scores", "rules": "rule list"}
+
+
+def of_contest(seen: Study, results: list[Result], delay: int) -> Verdict:
+    contenders = tuple(
+        Contender(
+            each.candidate.name,
+            sum(rule_count(step.model) for step in each.candidate.steps if isinstance(step, Law)),
+            success=_overall(each),
+            cost=round(each.cost, 2),
+        )
+        for each in results
+    )
+    chosen = f"Chose '{contenders[0].name}' as the best of {len(results)} in the learned plant."
+    return _verdict(seen, results, [chosen], contenders, delay)
+
+
+def of_imitation(seen: Study, imitation: Imitation, results: list[Result], delay: int) -> Verdict:
+    contenders = tuple(
+        Contender(
+            f"direct, {_KINDS.get(each.kind, each.kind)}"
+            + ", with absolute positions" * each.absolute,
+            each.rules,
+            fit=round(max(1 - each.error, 0), 4),
+        )
+        for each in imitation.attempts
+    )
+    reasons = [f"The best plain imitation explains {contenders[0].fit:.1%} of held-out actions."]
+    if imitation.is_exact:
+        reasons = ["The actions follow this law almost exactly, so it is kept as it was found."]
+    return _verdict(seen, results, reasons, contenders, delay)
+
+
+def of_loop(seen: Study, incremental: Incremental, results: list[Result]) -> Verdict:
+    reasons = [
+        f"On held-out log, the law for {format_expr(loop.law.targets[0])} explains "
+        f"{max(loop.step_fit, 0):.0%} of its changes, and {max(loop.replay_fit, 0):.0%} of its "
+        "variance in a free-running replay."
+        for loop in incremental.loops
+    ]
+    reasons.append("The gains are those of the logs. They have not been tuned.")
+    contender = Contender("incremental", len(incremental.loops), round(incremental.step_fit, 4))
+    return _verdict(seen, results, reasons, (contender,), 0)
+
+
+def _verdict(
+    seen: Study,
+    results: list[Result],
+    reasons: list[str],
+    contenders: tuple[Contender, ...],
+    delay: int,
+) -> Verdict:
+    notes = []
+    if delay:
+        unit = f" {seen.logs.time_unit}" if seen.logs.time_unit else ""
+        late = f"{delay * seen.logs.sample_time:g}{unit} ({delay} rows)"
+        notes.append(f"The operator reacts about {late} late. The clone does not.")
+    if not (seen.found and seen.task):
+        unchecked = (
+            "So the clone has not been rehearsed: try it in a simulator before you rely on it."
+        )
+        return Verdict(
+            "unchecked", (*reasons, f"{seen.obstacle} {unchecked}"), contenders, tuple(notes)
+        )
+    success = results[0].success
+    shares = ", ".join(f"{share:.0%} {kind}" for kind, share in success.items())
+    reasons += [
+        f"Success means {_aim(seen.task)}. Rehearsal predicts: {shares}.",
+        f"The plant model predicts {seen.found.fit:.0%} of held-out change. Rehearsal is only as "
+        "good as that model, and is no proof of safety.",
+    ]
+    sound = success["as logged"] >= _TRUSTED_SUCCESS and _overall(results[0]) >= _TRUSTED_MARGIN
+    trust: Trust = "trustworthy" if sound and seen.found.fit >= _TRUSTED_FIT else "doubtful"
+    return Verdict(trust, tuple(reasons), contenders, tuple(notes))
+
+
+def _overall(result: Result) -> float:
+    return round(float(np.mean(list(result.success.values()))), 3)
+
+
+def _aim(task: Task) -> str:
+    if task.finish:
+        line = f"{format_expr(task.finish.state)} = {task.finish.line:.3g}"
+        return f"reaching {line}, where the episodes end"
+    if task.kind == "mimic":
+        return "moving as much as the operator did, since the logs show no resting goal"
+    holds = (
+        f"{format_expr(state)} within {task.tolerance(state):.2g} of {format_expr(goal)}"
+        for state, goal in task.goals.items()
+    )
+    return "settling with " + " and ".join(holds)

@@ -1,0 +1,1 @@
+"""Learns how the plant responds, and how far that model can be trusted."""

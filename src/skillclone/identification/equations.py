@@ -1,0 +1,145 @@
+"""One sparse equation for each state's rate."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from skillclone.arrays import Array, Indices, Mask
+from skillclone.dynamics.model import Response
+from skillclone.expr.nodes import Expr, names_in
+from skillclone.expr.numbers import rounded
+from skillclone.fitting.products import Factor, Library, Monomial
+from skillclone.fitting.selection import least_squares
+from skillclone.identification.factors import Recipe, action_factors, state_factors
+from skillclone.identification.traces import Traces
+from skillclone.identification.whitening import Whitener, difference, likeliest
+from skillclone.models.formulas import Linear, Term
+from skillclone.program.tables import evaluate
+
+Integrator = Literal["start", "midpoint"]
+
+_MOST_TERMS = 9
+_OUTLIER = 8.0  # robust deviations; such steps are knocks that no smooth equation should follow
+
+
+@dataclass(frozen=True)
+class FittedRate:
+    """A rate as `features @ coefficients`, with the whitened regression that gave it."""
+
+    features: list[Expr]
+    columns: Array
+    target: Array
+    rows: Indices
+    noise: float
+
+    def coefficients(self, keep: Mask | None = None) -> Array:
+        """From the rows of the logs where `keep` holds."""
+        used = slice(None) if keep is None else keep[self.rows]
+        return least_squares(self.columns[used], self.target[used])
+
+    def linear(self) -> Linear:
+        """The rate in short numbers, with its weightiest terms first."""
+        sizes, values = np.linalg.norm(self.columns, axis=0), self.coefficients()
+        tolerance = 5e-4 * np.linalg.norm(self.target)
+        terms = [
+            Term(
+                rounded(values[i], min(tolerance / sizes[i], abs(values[i]) / 100)),
+                self.features[i],
+            )
+            for i in np.argsort(-abs(values) * sizes)
+        ]
+        constant = sum(term.coefficient for term in terms if term.feature == 1)
+        return Linear(tuple(term for term in terms if term.feature != 1), float(constant))
+
+
+class RateFitter:
+    """`hidden` maps each column that lacks a rate to that rate's name."""
+
+    def __init__(
+        self,
+        traces: Traces,
+        hidden: dict[str, str],
+        responses: list[Response],
+        integrator: Integrator,
+    ) -> None:
+        logs = self._logs = traces.logs
+        self._traces, self._hidden = traces, hidden
+        rates = {rate: traces.rate(name) for name, rate in hidden.items()}
+        actions = dict(zip(logs.actions, traces.effective(responses).T, strict=True))
+        recipes: list[Recipe] = []
+        for name, values in (traces.signals | rates).items():
+            angle, position = name in logs.angles, name in logs.goals
+            recipes += state_factors(name, values, angle=angle, position=position)
+        for actuator, response in zip(logs.actuators, responses, strict=True):
+            recipes += action_factors(actuator, response, actions[actuator.name])
+
+        def library(states: dict[str, Array], acting: Indices) -> Library:
+            table = states | {name: values[acting] for name, values in actions.items()}
+            values = evaluate([recipe[0] for recipe in recipes], table).T
+            return Library([
+                Factor(expr, column, oddness, family, low_power=_has_low_power(expr, family))
+                for (expr, oddness, family), column in zip(recipes, values, strict=True)
+            ])  # fmt: skip
+
+        steps, middles = traces.steps, traces.double_steps + 1
+        later = steps + (integrator == "midpoint")
+        signals = traces.signals | rates
+        self._over_step = library({n: (x[steps] + x[later]) / 2 for n, x in signals.items()}, steps)
+        at_middles = {name: values[middles] for name, values in signals.items()}
+        self._around_row = [library(at_middles, middles - back) for back in (0, 1) if hidden]
+
+    def fit(self, name: str) -> FittedRate:
+        """The rate of `name` or, if it lacks one in the logs, the rate of that rate."""
+        order = 2 if name in self._hidden else 1
+        libraries = self._around_row if order == 2 else [self._over_step]
+        choices = self._traces.whiteners[order]
+        rows, duration = choices[0].rows, self._logs.sample_time**order
+        target = difference(self._traces.signals[name], rows, order) / duration
+
+        def columns(terms: list[Monomial]) -> Array:
+            return np.mean([library.columns(terms) for library in libraries], axis=0)
+
+        def select(whiten: Whitener, keep: Mask) -> list[Monomial]:
+            prices = (1.5 * np.log(len(rows)) / len(rows) + 0.008, 0.02 + 15 / len(rows))
+            white = whiten(target[keep])
+            return libraries[0].select(
+                white, lambda t: whiten(columns(t)[keep]), prices, _MOST_TERMS
+            )
+
+        singles: list[Monomial] = [(), *((index,) for index in range(len(libraries[0].factors)))]
+        keep = _inliers(columns(singles), target)
+        if not keep.all():
+            choices = [Whitener(rows[keep], order, each.slack) for each in choices]
+        first = likeliest(choices, columns(singles)[keep], target[keep])
+        terms = select(first.whiten, keep)
+        fit = likeliest(choices, columns(terms)[keep], target[keep])
+        if fit.whiten is not first.whiten:
+            terms = select(fit.whiten, keep)
+        white = fit.whiten(columns(terms)[keep])
+        features = [libraries[0].expr(term) for term in terms]
+        return FittedRate(
+            features, white, fit.whiten(target[keep]), rows[keep], fit.noise * duration
+        )
+
+    def state_features(self, rate: FittedRate) -> list[Expr]:
+        """The nonlinear terms of `rate` that hold no action."""
+        return [
+            feature
+            for feature in rate.features
+            if not isinstance(feature, str | float)
+            and set(names_in(feature)).isdisjoint(self._logs.actions)
+        ]
+
+
+def _has_low_power(expr: Expr, family: str) -> bool:
+    """Powers of a root, a sign or an action only repeat other factors; those of 1/x do not."""
+    return bool(family) and getattr(expr, "operator", "") != "div"
+
+
+def _inliers(columns: Array, target: Array) -> Mask:
+    keep = np.ones(len(target), dtype=bool)
+    for _ in range(3):
+        errors = abs(target - columns @ least_squares(columns[keep], target[keep]))
+        keep = errors <= max(_OUTLIER * np.quantile(errors, 0.9), 0.5 * target.std())
+    return keep

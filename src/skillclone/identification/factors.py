@@ -1,0 +1,54 @@
+"""The factors from which plant equations are built. They follow from the data, never from names."""
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.controllers.schema import Actuator
+from skillclone.dynamics.model import Response
+from skillclone.expr.nodes import Expr, call, minus
+from skillclone.expr.numbers import rounded, significant
+
+Recipe = tuple[Expr, float, str]  # a factor's expression, oddness and family
+
+_ACTIONS = "actions"
+
+
+def state_factors(name: str, values: Array, *, angle: bool, position: bool) -> list[Recipe]:
+    """A plant rarely cares where a `position` is, so its factors must do more to earn a place."""
+    if angle:
+        return [(call("sin", name), 0.0, ""), (call("cos", name), 0.1, "")]
+    low, high, extra = values.min(), values.max(), 0.45 * position
+    recipes: list[Recipe] = [(_centred(name, values, 8), extra, "")]
+    if 0 < low < 0.8 * high:
+        recipes += [
+            (call("sqrt", call("max", name, 0)), 0.6 + extra, name),
+            (call("div", 1, call("max", name, significant(low / 5, 1))), 0.6 + extra, name),
+        ]
+    elif low < 0 < high:
+        recipes.append((call("abs", name), 1.2 + extra, name))
+    if max(-low, high) < 2 * np.pi and high - low > 0.7:  # it may be an angle that nobody declared
+        recipes += [(call(function, name), 1.0, f"{name} turned") for function in ("sin", "cos")]
+    return recipes
+
+
+def action_factors(actuator: Actuator, response: Response, values: Array) -> list[Recipe]:
+    name, levels = actuator.name, actuator.levels
+    recipes: list[Recipe] = [] if actuator.labels else [(_centred(name, values, 2), 0.0, _ACTIONS)]
+    if levels and response.weight == 1 and (len(levels) > 2 or actuator.labels):
+        recipes += [(call("eq", name, level), 0.1, _ACTIONS) for level in levels]
+    elif not levels:
+        recipes.append((call("square", name), 1.2, _ACTIONS))
+        if (
+            values.min() < 0 < values.max()
+        ):  # thrusters push one way, and dead zones ignore the rest
+            edge = significant(min(-values.min(), values.max()) / 2, 1)
+            beyond = minus(name, call("clip", name, -edge, edge))
+            shapes = (call("max", name, 0), call("gt", name, 0), beyond, call("sign", beyond))
+            recipes += [(shape, 1.5, _ACTIONS) for shape in shapes]
+    return recipes
+
+
+def _centred(name: str, values: Array, spreads: float) -> Expr:
+    """Far from zero, a product with the raw value would be all but a copy of its other factor."""
+    centre, spread = values.mean(), values.std()
+    return minus(name, rounded(centre, spread / 2)) if abs(centre) > spreads * spread else name

@@ -1,0 +1,207 @@
+"""From logs to a validated plant model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from msgspec.structs import replace as replace_fields
+
+from skillclone.arrays import Array, Indices
+from skillclone.dynamics.model import PlantModel, Response, StateEquation
+from skillclone.expr.nodes import Expr, product, total
+from skillclone.expr.numbers import rounded, significant
+from skillclone.fitting.examples import folds
+from skillclone.fitting.selection import least_squares
+from skillclone.identification.equations import FittedRate, Integrator, RateFitter
+from skillclone.identification.forecasts import estimated_states, forecast, free_starts
+from skillclone.identification.structure import Column, find_responses, redescribe
+from skillclone.identification.traces import Traces
+from skillclone.models.formulas import Linear, Term
+from skillclone.program.builder import Names
+from skillclone.program.tables import evaluate
+
+_FOLDS = 3
+_LONGEST_HORIZON = 15
+_STARTS_PER_FOLD = 128
+_GOOD_FIT = 0.9
+_SLIGHT = 0.04  # of a rate's deviation
+
+
+@dataclass(frozen=True)
+class Identified:
+    """A plant model, with what rehearsal needs to know of its doubts.
+
+    `rates` holds the regression behind each fitted equation. `states` gives each state at each row
+    of the logs, without noise.
+    """
+
+    plant: PlantModel
+    rates: dict[str, FittedRate]
+    states: dict[str, Array]
+    traces: Traces
+
+    @property
+    def fit(self) -> float:
+        """The mean held-out fit of the logged states that have an equation."""
+        fits = [e.fit for e in self.plant.equations if not e.hidden and e.rate.terms]
+        return float(np.mean(np.maximum(fits, 0))) if fits else 0.0
+
+    @cached_property
+    def gains(self) -> dict[str, Array]:
+        """For each state, the mean change of its rate for a unit of each action."""
+        logs, columns = self.traces.logs, []
+        for actuator in logs.actuators:
+            values = logs.table[actuator.name]
+            low, high = values - values.std() / 2, values + values.std() / 2
+            if actuator.levels:
+                low, high = (np.full(len(logs), actuator.levels[end]) for end in (0, -1))
+            rise = self.rates_under({actuator.name: high}) - self.rates_under({actuator.name: low})
+            columns.append(rise.mean(axis=0) / ((high - low).mean() or 1.0))
+        return dict(zip(self.plant.states, np.array(columns).T, strict=True))
+
+    def rates_under(self, actions: Mapping[str, Array]) -> Array:
+        """The model's rates along the logs, as (row, state), with some actions replaced."""
+        table = {**self.traces.logs.table, **self.states, **actions}
+        return evaluate([equation.rate.expr() for equation in self.plant.equations], table)
+
+    def essence(self, name: str) -> Linear:
+        """The state's equation without its slight terms, which a controller need not carry."""
+        rate = self.plant.equation(name).rate
+        values = self._term_values(rate)
+        slight = values.std(axis=0) < _SLIGHT * values.sum(axis=1).std()
+        intercept = rate.intercept + values[:, slight].sum(axis=1).mean()
+        terms = tuple(term for term, drop in zip(rate.terms, slight, strict=True) if not drop)
+        return Linear(terms, rounded(intercept, 0.01 * values.sum(axis=1).std()))
+
+    def _term_values(self, rate: Linear) -> Array:
+        return evaluate(
+            [term.expr() for term in rate.terms], {**self.traces.logs.table, **self.states}
+        )
+
+    def is_position(self, name: str) -> bool:
+        """Whether the state's rate is just another state, which no change of plant would alter."""
+        terms = self.plant.equation(name).rate.terms
+        if not terms or terms[0].feature == name or terms[0].feature not in self.states:
+            return False
+        values = self._term_values(self.plant.equation(name).rate)
+        return bool(values[:, 1:].sum(axis=1).std() < 0.15 * values[:, 0].std()) and name not in [
+            term.feature for term in terms
+        ]
+
+    def resample(self, name: str, count: int, rng: np.random.Generator) -> Array:
+        """Coefficients that the logs support about as well, as (draw, feature)."""
+        rate, fold = self.rates[name], folds(self.traces.logs.episode_of_row, _FOLDS)
+        best = rate.coefficients()
+        shifts = np.array([rate.coefficients(fold != each) - best for each in range(_FOLDS)])
+        residual = np.std(rate.target - rate.columns @ best)
+        noise = residual * rng.standard_normal((len(rate.target), count))
+        by_fold = rng.uniform(-1.2, 1.2, (count, _FOLDS)) @ shifts
+        return best + by_fold + least_squares(rate.columns, noise).T
+
+
+def identify(traces: Traces, columns: list[Column], names: Names) -> Identified:
+    """Columns that are not driven are held where they are: they are measured disturbances."""
+    driven = [column for column in columns if column.driven]
+    hidden = {c.name: names.fresh(f"{c.name}_rate") for c in driven if c.lacks_rate}
+    responses = find_responses(traces, driven)
+    fitter = RateFitter(traces, hidden, responses, "midpoint")
+    rates = {column.name: fitter.fit(column.name) for column in driven}
+
+    # A linear description of a nonlinear plant can mistake its own error for a delay.
+    table = traces.signals | {rate: traces.rate(name) for name, rate in hidden.items()}
+    for index, column in enumerate(driven):
+        if features := fitter.state_features(rates[column.name]):
+            driven[index] = redescribe(column, evaluate(features, table), traces)
+    if (better := find_responses(traces, driven)) != responses:
+        responses, fitter = better, RateFitter(traces, hidden, better, "midpoint")
+        rates = {column.name: fitter.fit(column.name) for column in driven}
+
+    noise = {column.name: column.noise for column in [*columns, *driven]}
+    found = _validated(_assemble(traces, rates, hidden, responses, noise, "midpoint"))
+    if found.fit < _GOOD_FIT and not hidden:
+        fitter = RateFitter(traces, hidden, responses, "start")
+        rates = {column.name: fitter.fit(column.name) for column in driven}
+        other = _validated(_assemble(traces, rates, hidden, responses, noise, "start"))
+        found = other if other.fit > found.fit else found
+    return found
+
+
+def _assemble(
+    traces: Traces,
+    rates: dict[str, FittedRate],
+    hidden: dict[str, str],
+    responses: list[Response],
+    noise: dict[str, float],
+    integrator: Integrator,
+) -> Identified:
+    equations, fitted = [], {}
+    for name in traces.logs.states:
+        floor, ceiling = traces.stops[name]
+        deviation = min(noise[name], rates[name].noise) if name in rates else 0.0
+        logged = StateEquation(
+            name,
+            Linear(),
+            significant(deviation, 2),
+            angle=name in traces.logs.angles,
+            floor=floor,
+            ceiling=ceiling,
+        )
+        if name in hidden:
+            fitted[hidden[name]] = rates[name]
+            equations.append(replace_fields(logged, rate=Linear((Term(1.0, hidden[name]),))))
+            equations.append(StateEquation(hidden[name], rates[name].linear(), rate_of=name))
+        elif name in rates:
+            fitted[name] = rates[name]
+            equations.append(replace_fields(logged, rate=rates[name].linear()))
+        else:
+            equations.append(logged)
+    horizon = int(np.clip(np.quantile(np.diff(traces.logs.edges), 0.75) // 12, 1, _LONGEST_HORIZON))
+    plant = PlantModel(
+        tuple(equations), tuple(responses), traces.logs.sample_time, integrator, horizon
+    )
+    return Identified(plant, fitted, estimated_states(plant, traces), traces)
+
+
+def held_out(found: Identified) -> tuple[Indices, Array]:
+    """Rows, and forecasts from them as (step, state, row), by numbers fitted to the other folds."""
+    plant, traces = found.plant, found.traces
+    fold = folds(traces.logs.episode_of_row, _FOLDS)
+    usable = free_starts(traces, plant.horizon)
+    usable = usable[fold[usable] == fold[usable + plant.horizon]]
+    starts = [_spread(usable[fold[usable] == each]) for each in range(_FOLDS)]
+    forecasts = []
+    for each, rows in enumerate(starts):
+        rates = [_refitted(found, equation, fold != each) for equation in plant.equations]
+        forecasts.append(forecast(plant, traces, found.states, rows, plant.horizon, rates))
+    return np.concatenate(starts), np.concatenate(forecasts, axis=2)
+
+
+def _validated(found: Identified) -> Identified:
+    """`found` with the share of each state's held-out change that it predicts."""
+    plant = found.plant
+    starts, predicted = held_out(found)
+    actual = np.array([found.states[name] for name in plant.states])
+    errors = predicted[-1] - actual[:, starts + plant.horizon]
+    changes = actual[:, starts + plant.horizon] - actual[:, starts]
+    equations = []
+    for equation, error, change in zip(plant.equations, errors, changes, strict=True):
+        with np.errstate(all="ignore"):
+            error = np.angle(np.exp(1j * error)) if equation.angle else error
+            # One forecast that runs away should count as a miss, not swamp all the others.
+            worst = 3 * np.abs(change).max(initial=0)
+            missed = np.fmin(np.abs(error), worst) ** 2
+            fit = 1 - missed.sum() / (change**2).sum() if change.any() else 0.0
+        equations.append(replace_fields(equation, fit=round(float(fit), 3)))
+    return replace(found, plant=replace_fields(plant, equations=tuple(equations)))
+
+
+def _refitted(found: Identified, equation: StateEquation, keep: np.ndarray) -> Expr:
+    if equation.name not in found.rates:
+        return equation.rate.expr()
+    rate = found.rates[equation.name]
+    return total(map(product, zip(rate.coefficients(keep).tolist(), rate.features, strict=True)))
+
+
+def _spread(rows: Indices) -> Indices:
+    return rows[:: max(1, len(rows) // _STARTS_PER_FOLD)]

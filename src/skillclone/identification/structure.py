@@ -1,0 +1,202 @@
+"""What kind of signal each column is, and how late each action takes effect.
+
+A column y has three rival descriptions, each linear in the other columns and the actions:
+
+    first order     y' = f + white error
+    disturbed       y' = f + drifting error
+    second order    y'' = f + white error, so that its rate is a state which the logs lack
+
+A column that no action or other column helps to predict is not driven: it is a bystander.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.dynamics.model import Response
+from skillclone.fitting.selection import least_squares
+from skillclone.identification.traces import Traces
+from skillclone.identification.whitening import Whitener, difference
+
+_DEAD_TIMES = (0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25)
+_LAG_WEIGHTS = (1.0, 0.65, 0.45, 0.3, 0.2, 0.12, 0.07)
+_CLEAR_EVIDENCE = 30.0  # twice the log likelihood ratio
+_LEAST_GAIN = 0.01  # in misfit for each row
+_NEARLY_AS_LIKELY = 0.15
+_PLAUSIBLE_SPEED, _CERTAIN_SPEED = 0.7, 0.995  # correlation of one column's rate with another
+
+_Rival = tuple[int, bool, Array]  # order of the difference, whether second order, and regressors
+
+
+@dataclass(frozen=True)
+class Description:
+    """One rival's regression, whitened, with the columns `known` and without the actions."""
+
+    whiten: Whitener
+    second_order: bool
+    target: Array
+    known: Array
+
+    def misfits(self, effective: Array, others: Array) -> Array:
+        """The misfit with each column of `effective` as one action, beside the `others`."""
+        known = np.column_stack([self.known, self._action_columns(others)])
+        both = np.column_stack([self.target, self._action_columns(effective)])
+        both -= known @ least_squares(known, both)
+        left, lengths = both[:, 0] @ both[:, 0], np.einsum("ij,ij->j", both[:, 1:], both[:, 1:])
+        explained = (both[:, 0] @ both[:, 1:]) ** 2 / np.maximum(lengths, 1e-300)
+        exact = 1e-9 * self.target @ self.target  # beyond this, fits differ only by rounding
+        return self.whiten.misfit((np.maximum(left - explained, 0) + exact) / len(both))
+
+    def _action_columns(self, effective: Array) -> Array:
+        rows = self.whiten.rows
+        if self.whiten.order == 1:
+            return self.whiten(effective[rows])
+        return self.whiten(effective[rows + 1] + (1 if self.second_order else -1) * effective[rows])
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    driven: bool
+    description: Description
+    noise: float
+
+    @property
+    def lacks_rate(self) -> bool:
+        return self.description.second_order
+
+
+@dataclass(frozen=True)
+class _Fit:
+    misfit: float
+    description: Description
+
+    @property
+    def noise(self) -> float:
+        return float(np.exp((self.misfit - self.description.whiten.misfit(1.0)) / 2))
+
+
+def describe_columns(traces: Traces) -> list[Column]:
+    names = list(traces.signals)
+    levels, taps = _levels(names, traces), _taps(traces)
+    moving = np.column_stack(list(traces.signals.values()))
+    speeds = {name: _speed_of(name, traces) for name in names}
+    count = len(traces.double_steps)
+    columns = []
+    for name, signal in traces.signals.items():
+        fits = [_fit(traces, rival, signal, taps) for rival in _rivals(traces, levels, moving)]
+        if speeds[name][1] > min(fit.misfit for fit in fits) + _NEARLY_AS_LIKELY:
+            speeds[name] = "", np.inf
+        own = _rivals(traces, _levels([name], traces), signal[:, None])
+        alone = min(_fit(traces, rival, signal, []).misfit for rival in own)
+        gain = (alone - min(fit.misfit for fit in fits)) * count
+        columns.append((name, fits, gain > _CLEAR_EVIDENCE + 3 * (levels.shape[1] + len(names))))
+    # Where the logs hold a position and its speed, neither needs a further rate.
+    paired = {each for name, (speed, _) in speeds.items() if speed for each in (name, speed)}
+    described = []
+    for name, (*first_order, second_order), driven in columns:
+        best = min(first_order, key=lambda fit: fit.misfit)
+        if name not in paired and (best.misfit - second_order.misfit) * count > _CLEAR_EVIDENCE / 2:
+            best = second_order
+        described.append(Column(name, driven or name in paired, best.description, best.noise))
+    return described
+
+
+def redescribe(column: Column, features: Array, traces: Traces) -> Column:
+    """`column` again, given nonlinear `features` of the states that its equation needs."""
+    levels = np.column_stack([_levels(list(traces.signals), traces), features])
+    rivals = _rivals(traces, levels, np.column_stack(list(traces.signals.values())))
+    rivals = rivals[2:] if column.lacks_rate else rivals[:2]
+    fits = [_fit(traces, rival, traces.signals[column.name], _taps(traces)) for rival in rivals]
+    best = min(fits, key=lambda fit: fit.misfit)
+    return Column(column.name, column.driven, best.description, best.noise)
+
+
+def find_responses(traces: Traces, columns: list[Column]) -> list[Response]:
+    """For each action, the dead time and lag that best explain all the columns together."""
+    logs = traces.logs
+    found = [Response(action) for action in logs.actions]
+    price = _CLEAR_EVIDENCE / 3 / len(traces.steps) + _LEAST_GAIN
+    for index in [*range(len(found)), *range(len(found) - 1)]:
+        actuator = logs.actuators[index]
+        choices = [
+            Response(actuator.name, dead_time, weight)
+            for dead_time in range(_longest_delay(traces) + 1)
+            for weight in ((1.0,) if actuator.labels else _LAG_WEIGHTS)
+            if dead_time in _DEAD_TIMES or weight == 1
+        ]
+        others = traces.effective(found[:index] + found[index + 1 :])
+        effective = traces.effective(choices)
+        misfit = np.array([price * ((c.dead_time > 0) + 2 * (c.weight < 1)) for c in choices])
+        for column in columns:
+            misfit += column.description.misfits(effective, others)
+        found[index] = choices[int(np.argmin(misfit))]
+    return found
+
+
+def _longest_delay(traces: Traces) -> int:
+    return int(min(_DEAD_TIMES[-1], np.diff(traces.logs.edges).max() // 16))
+
+
+def _taps(traces: Traces) -> list[Array]:
+    delays = [steps for steps in _DEAD_TIMES if steps <= _longest_delay(traces)]
+    return [traces.effective([Response(a, d) for d in delays]) for a in traces.logs.actions]
+
+
+def _speed_of(name: str, traces: Traces) -> tuple[str, float]:
+    """The other column that is most like this one's rate, and the misfit if it is taken as that."""
+    rows, rate = traces.double_steps + 1, traces.rate(name)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        likeness = {
+            other: np.nan_to_num(abs(np.corrcoef(rate[rows], signal[rows])[0, 1]))
+            for other, signal in traces.denoised.items()
+            if other != name
+        }
+    speed = max(likeness, key=lambda other: likeness[other], default="")
+    if not speed or likeness[speed] < _PLAUSIBLE_SPEED:
+        return "", np.inf
+    if likeness[speed] > _CERTAIN_SPEED:
+        return speed, -np.inf
+    rival = _rivals(traces, _levels([speed], traces), rate[:, None])[0]
+    return speed, _fit(traces, rival, traces.signals[name], []).misfit
+
+
+def _rivals(traces: Traces, levels: Array, moving: Array) -> list[_Rival]:
+    steps, doubles = traces.steps, traces.double_steps
+    slopes = levels[doubles + 2] - levels[doubles]
+    slopes[:, 0] = 1
+    speeds = moving[doubles + 2] - moving[doubles]
+    return [
+        (1, False, levels[steps] + levels[steps + 1]),
+        (2, False, slopes),
+        (2, True, np.column_stack([levels[doubles + 1], speeds])),
+    ]
+
+
+def _fit(traces: Traces, rival: _Rival, signal: Array, taps: list[Array]) -> _Fit:
+    """The rival at its likeliest, with each action at the dead time that suits it."""
+    order, second_order, columns = rival
+    choices = traces.whiteners[order]
+    both = np.column_stack([difference(signal, choices[0].rows, order), columns])
+    fits = []
+    for whiten in choices:
+        white = whiten(both)
+        description = Description(whiten, second_order, white[:, 0], white[:, 1:])
+        tried = taps or [np.zeros((len(signal), 1))]
+        chosen = np.column_stack([each[:, 0] for each in tried])
+        for index, each in enumerate(tried):
+            misfits = description.misfits(each, np.delete(chosen, index, axis=1))
+            chosen[:, index] = each[:, np.argmin(misfits)]
+        fits.append(_Fit(float(misfits.min()), description))
+    return min(fits, key=lambda fit: fit.misfit)
+
+
+def _levels(names: list[str], traces: Traces) -> Array:
+    """A column of ones, then the signals about their means; an angle as its sine and cosine."""
+    columns = [np.ones(len(traces.logs))]
+    for name in names:
+        signal = traces.signals[name]
+        angle = name in traces.logs.angles
+        columns += [np.sin(signal), np.cos(signal)] if angle else [signal - signal.mean()]
+    return np.column_stack(columns)

@@ -1,0 +1,82 @@
+"""The logs as identification reads them: continuous signals, and the steps between rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from skillclone.arrays import Array, Indices, Mask
+from skillclone.dynamics.model import Response
+from skillclone.dynamics.stepping import effective
+from skillclone.identification.whitening import Whitener, difference, likeliest, whiteners
+from skillclone.logs.demonstrations import Demonstrations
+from skillclone.program.tables import evaluate
+
+_ROWS_AT_A_STOP = 3
+
+
+@dataclass(frozen=True)
+class Traces:
+    logs: Demonstrations
+
+    @cached_property
+    def signals(self) -> dict[str, Array]:
+        """Each state's column, with angles unwrapped."""
+        table, angles = self.logs.table, self.logs.angles
+        return {n: np.unwrap(table[n]) if n in angles else table[n] for n in self.logs.states}
+
+    @cached_property
+    def stops(self) -> dict[str, tuple[float | None, float | None]]:
+        """Each state's floor and ceiling, where the logs keep running into the very same value."""
+        found = {}
+        for name, signal in self.signals.items():
+            continuous = len(np.unique(signal)) > len(signal) / 4
+            arrivals = signal[1:][(np.diff(signal) != 0) & (self.logs.rows_before[1:] > 0)]
+            low, high = (
+                float(end) if continuous and (arrivals == end).sum() >= _ROWS_AT_A_STOP else None
+                for end in (signal.min(), signal.max())
+            )
+            found[name] = low, high
+        return found
+
+    @cached_property
+    def free(self) -> Mask:
+        """The rows from which the plant moves freely to the next."""
+        stopped = np.zeros(len(self.logs), dtype=bool)
+        for name, ends in self.stops.items():
+            stopped |= np.isin(self.signals[name], [end for end in ends if end is not None])
+        return (self.logs.rows_after > 0) & ~stopped & ~np.roll(stopped, -1)
+
+    @cached_property
+    def steps(self) -> Indices:
+        return np.flatnonzero(self.free)
+
+    @cached_property
+    def double_steps(self) -> Indices:
+        return np.flatnonzero(self.free & np.roll(self.free, -1))
+
+    @cached_property
+    def whiteners(self) -> dict[int, list[Whitener]]:
+        """By the order of the difference."""
+        return {1: list(whiteners(self.steps, 1)), 2: list(whiteners(self.double_steps, 2))}
+
+    @cached_property
+    def denoised(self) -> dict[str, Array]:
+        rows = self.double_steps
+        nothing = np.empty((len(rows), 0))
+        return {
+            name: likeliest(self.whiteners[2], nothing, difference(x, rows, 2)).whiten.denoise(x)
+            for name, x in self.signals.items()
+        }
+
+    def rate(self, name: str) -> Array:
+        """A state's rate of change at each row, judged from both sides of it."""
+        rows = np.arange(len(self.logs))
+        after, before = rows + (self.logs.rows_after > 0), rows - (self.logs.rows_before > 0)
+        signal = self.denoised[name]
+        span = np.maximum(after - before, 1) * self.logs.sample_time
+        return (signal[after] - signal[before]) / span
+
+    def effective(self, responses: list[Response]) -> Array:
+        """Each response's action as it takes effect, as (row, response)."""
+        return evaluate([effective(each) for each in responses], self.logs.table, self.logs.edges)

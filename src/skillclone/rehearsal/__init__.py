@@ -1,0 +1,1 @@
+"""Tries controllers in the learned plant, and tunes their numbers there."""

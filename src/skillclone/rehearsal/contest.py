@@ -1,0 +1,133 @@
+"""Choosing among candidates: rounds of refinement in which the worse ones drop out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from skillclone.arrays import Array
+from skillclone.controllers.steps import Step
+from skillclone.expr.nodes import Knob
+from skillclone.expr.numbers import rounded
+from skillclone.rehearsal.knobs import settled
+from skillclone.rehearsal.scenarios import KINDS
+from skillclone.rehearsal.search import Search
+from skillclone.rehearsal.stage import BATCHES, Rehearsal, Stage
+
+_POPULATION = 16
+_JUDGING = range(BATCHES - 8, BATCHES - 4)  # batches that refinement never sees
+_REPORTING = range(BATCHES - 4, BATCHES)  # and those that choosing never sees
+# How many candidates each round keeps, and the generations for which each is refined.
+_ROUNDS = ((10, 8), (6, 16), (4, 26), (2, 50))
+_USUAL_WORK = 90_000  # heavier candidates get fewer generations, which bounds the time
+_PRICE_OF_A_NUMBER = 0.008
+_NEAR_TIE = 0.02
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    method: str
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A candidate with plain numbers. `success` is predicted, for each of `scenarios.KINDS`."""
+
+    candidate: Candidate
+    cost: float
+    success: dict[str, float]
+
+
+class _Entry:
+    def __init__(
+        self, candidate: Candidate, stage: Stage, seed: Sequence[int], loyalty: float
+    ) -> None:
+        self.candidate, self._loyalty = candidate, loyalty
+        self.rehearsal = Rehearsal(stage, candidate.steps)
+        self._search = Search(self.rehearsal.knobs, _POPULATION, np.random.default_rng(seed))
+        self._generation = 0
+        self.values = self._search.values(self._search.centre)
+        self.cost = float(self._costs(self.values[None])[0])
+
+    @property
+    def rank(self) -> float:
+        return self.cost + _PRICE_OF_A_NUMBER * len(self.values) * 1.0
+
+    def refine(self, generations: int) -> None:
+        if not self.rehearsal.knobs:
+            return
+        for _ in range(max(1, round(generations * min(1.5, _USUAL_WORK / self.rehearsal.work)))):
+            points = self._search.sample()
+            batch = self._generation % _JUDGING.start
+            costs = self.rehearsal.outcome(self._search.values(points), [batch]).costs.mean(axis=1)
+            self._search.update(costs + self._loyalty * np.log1p(points**2 / 4).mean(axis=1))
+            self._generation += 1
+        values = self._search.values(self._search.centre)
+        if (cost := float(self._costs(values[None])[0])) < self.cost:
+            self.values, self.cost = values, cost
+
+    def simplify(self) -> None:
+        """Make idle, one after another, the knobs that hardly help. Then round the rest."""
+        knobs, limit = self.rehearsal.knobs, self.cost + 2 * _NEAR_TIE
+        idle = [index for index, knob in enumerate(knobs) if knob.idle is not None]
+        trials = np.tile(self.values, (len(idle), 1))
+        trials[range(len(idle)), idle] = [knobs[index].idle for index in idle]
+        for at in np.argsort(costs := self._costs(trials), kind="stable"):
+            trial = self.values.copy()
+            trial[idle[at]] = trials[at, idle[at]]
+            if costs[at] < limit and (cost := self._costs(trial[None])[0]) < min(
+                limit, self.cost + _NEAR_TIE / 2
+            ):
+                self.values, self.cost = trial, cost
+
+    def result(self) -> Result:
+        knobs, stage = self.rehearsal.knobs, self.rehearsal.stage
+        numbers = {
+            knob: _short(knob, value) for knob, value in zip(knobs, self.values, strict=True)
+        }
+        outcome = self.rehearsal.outcome(np.array([list(numbers.values())]), _REPORTING)
+        shares = outcome.successes.reshape(-1, len(KINDS)).mean(axis=0).tolist()
+        steps = settled(self.candidate.steps, stage.task.logs.actions, numbers)
+        candidate = Candidate(self.candidate.name, self.candidate.method, steps)
+        return Result(candidate, self.cost, dict(zip(KINDS, shares, strict=True)))
+
+    def _costs(self, values: Array) -> Array:
+        return self.rehearsal.outcome(values, _JUDGING).costs.mean(axis=1)
+
+
+def contest(
+    candidates: Sequence[Candidate],
+    stage: Stage,
+    *,
+    loyalty: float | None,
+    seed: int,
+    workers: int,
+    progress: Callable[[float], None],
+) -> list[Result]:
+    """All the candidates, best first. The result is the same for any number of workers.
+
+    `loyalty` is the price of moving the knobs from their fitted values; None leaves them alone.
+    """
+    with Parallel(workers, prefer="threads", require="sharedmem") as parallel:
+        entries = [
+            _Entry(each, stage, [seed, at], loyalty or 0) for at, each in enumerate(candidates)
+        ]
+        running = entries
+        for number, (keep, generations) in enumerate(_ROUNDS if loyalty is not None else ()):
+            running = sorted(running, key=lambda entry: entry.rank)[:keep]
+            parallel(delayed(entry.refine)(generations) for entry in running)
+            progress((number + 1) / len(_ROUNDS))
+        entries.sort(key=lambda entry: entry.rank)
+        if loyalty is not None:
+            entries[0].simplify()
+        return list(parallel(delayed(entry.result)() for entry in entries))
+
+
+def _short(knob: Knob, value: float) -> float:
+    if value == knob.idle or value == float(knob):
+        return float(value)
+    tolerance = 0.004 * value if knob.low > 0 else 0.01 * knob.spread
+    return float(np.clip(rounded(value, tolerance), knob.low, knob.high))

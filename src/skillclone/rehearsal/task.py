@@ -1,0 +1,114 @@
+"""What the operator was trying to do, read from the stated goals and from how the attempts end."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from skillclone.arrays import Array, Indices
+from skillclone.logs.demonstrations import Demonstrations
+from skillclone.rehearsal.habits import Habit, attempts_in, habit_of
+
+_SETTLED = 0.12  # of its reach: a state that ends this close to one value was brought there
+_SHORTEST_RUN, _LONGEST_RUN = 30, 3000
+
+
+@dataclass(frozen=True)
+class Finish:
+    """Episodes end once `sign * state` passes `sign * line`."""
+
+    state: str
+    sign: float
+    line: float
+
+
+@dataclass(frozen=True)
+class Task:
+    """What rehearsal asks of a controller.
+
+    Attributes:
+    kind: To "hold" the goals, to "arrive" at the finish, or just to "mimic" the operator's motion.
+    goals: The stated goals or, without any, the values to which the operator brought states.
+    logs: The good episodes, with every state of the plant and without sensor noise.
+    attempts: Their spells of constant goals, as `attempts_in` gives them.
+    steps: The length of a rehearsed run.
+    ends_on_event: Whether the logs were cut where a flag came on, such as a contact.
+    """
+
+    kind: Literal["hold", "arrive", "mimic"]
+    goals: dict[str, str | float]
+    finish: Finish | None
+    habits: dict[str, Habit]
+    logs: Demonstrations
+    attempts: Indices
+    steps: int
+    ends_on_event: bool
+
+    def goal_values(self, state: str) -> Array:
+        return _column(self.logs, self.goals[state])
+
+    def tolerance(self, state: str) -> float:
+        """How near its goal a state must stay to count as there: about as near as the operator."""
+        habit = self.habits[state]
+        return float(np.clip(3 * habit.miss, 0.01 * habit.reach, 0.15 * habit.reach))
+
+
+def infer_task(logs: Demonstrations, *, ends_on_event: bool) -> Task:
+    attempts = attempts_in(logs)
+    habits = {
+        name: habit_of(
+            logs.table[name],
+            _column(logs, logs.goals[name]) if name in logs.goals else None,
+            attempts,
+            angle=name in logs.angles,
+        )
+        for name in (*logs.states, *logs.actions)
+    }
+    lengths = np.diff(attempts)[:, 0]
+    finish = _finish(logs)
+    settled = {
+        n: habits[n].rest for n in logs.states if habits[n].miss < _SETTLED * habits[n].reach
+    }
+    # In a motion that never rests, one state may still end near one value by chance.
+    calm = all(habits[name].wobble < 2.5 * _SETTLED * habits[name].reach for name in logs.states)
+    goals = dict(logs.goals) or (dict(settled) if calm and not finish else {})
+    steps = np.quantile(lengths, 0.8) * (1 if np.ptp(lengths) < 0.1 * lengths.max() else 1.3)
+    kind: Literal["hold", "arrive", "mimic"] = "arrive" if finish else "hold" if goals else "mimic"
+    return Task(
+        kind,
+        goals,
+        finish,
+        habits,
+        logs,
+        attempts,
+        int(np.clip(steps, _SHORTEST_RUN, _LONGEST_RUN)),
+        ends_on_event,
+    )
+
+
+def _column(logs: Demonstrations, goal: str | float) -> Array:
+    return logs.table[goal] if isinstance(goal, str) else np.full(len(logs), goal)
+
+
+def _finish(logs: Demonstrations) -> Finish | None:
+    """A line that one state is about to cross whenever an episode ends, and never before."""
+    last = logs.edges[1:][np.diff(logs.episodes, append=-1) != 0] - 1
+    last = last[logs.rows_before[last] > 1]
+    lengths = np.bincount(logs.episode_of_row)
+    if len(last) < 2 or np.ptp(lengths) == 0 or logs.goal_columns:
+        return None
+    if logs.rewards is not None:
+        returns = np.bincount(logs.episode_of_row, logs.rewards)
+        if np.cov(returns, lengths)[0, 1] > 0:  # lasting longer is better, so the line is a failure
+            return None
+    before = np.delete(np.arange(len(logs)), last)
+    for name in logs.states:
+        for sign in (1.0, -1.0):
+            values = sign * logs.table[name]
+            line, strides = values[before].max(), values[last] - values[last - 1]
+            crossing = (strides > 0) & (values[last] + 1.5 * strides > line)
+            stated = sign * float(logs.goals.get(name, np.nan if logs.goals else sign * line))
+            aimed = abs(stated - line) < 0.1 * np.ptp(values)
+            if crossing.mean() >= 0.8 and aimed and name not in logs.angles:
+                return Finish(name, sign, float(sign * np.median(values[last] + strides)))
+    return None
