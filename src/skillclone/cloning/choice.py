@@ -1,7 +1,7 @@
 """Which road to take: recover an exact law, recover a PI loop, rehearse, or only imitate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillclone.cloning import verdicts
 from skillclone.cloning.assembly import with_events
@@ -22,15 +22,25 @@ from skillclone.rehearsal.contest import Candidate, Result, contest
 from skillclone.rehearsal.stage import Stage
 
 _HASTE = {"operator": 1.0, "faster": 2.0, "gentler": 0.4}
+_FINALISTS = 4
 _FEW_STATES = 8  # among more, the rates of a model that failed are more likely noise than news
 _MACHINE_LIKE = 0.9  # the share of an action's steps that a PI law explains
 
 
 @dataclass(frozen=True)
 class Clone:
-    method: str
-    steps: tuple[Step, ...]
+    """`finalists` are the best few candidates, with plain numbers. The first is the one chosen."""
+
+    finalists: tuple[Candidate, ...]
     verdict: Verdict
+
+    @property
+    def method(self) -> str:
+        return self.finalists[0].method
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.finalists[0].steps
 
 
 def choose(
@@ -61,8 +71,8 @@ def choose(
 
     if not settings.needs_plant:
         if (loop := _running_loop(seen, plain, delay, settings, names.copy())) is not None:
-            results = rehearse([Candidate("incremental", "incremental", loop.steps)])
-            return Clone("incremental", loop.steps, verdicts.of_loop(seen, loop, results))
+            only = Candidate("incremental", "incremental", loop.steps)
+            return Clone((only,), verdicts.of_loop(seen, loop, rehearse([only])))
         must = (
             stage is None
             or settings.formulation != "auto"
@@ -72,11 +82,11 @@ def choose(
         if must or (settings.pace == "operator" and _may_be_exact(plain, delay)):
             absolute = absolute_features(seen.logs) if settings.formulation == "auto" else []
             imitation = imitate(plain, absolute, delay, settings)
-            results = rehearse([Candidate("direct", "direct", imitation.steps)])
+            only = Candidate("direct, plain imitation", "direct", imitation.steps)
+            results = rehearse([only])
             if must or (imitation.is_exact and results[0].success["as logged"] >= 0.9):
                 return Clone(
-                    "direct",
-                    imitation.steps,
+                    (only,),
                     verdicts.of_imitation(seen, imitation, results, delay),
                 )
 
@@ -88,10 +98,9 @@ def choose(
     # The less the plant model has earned, the nearer refinement stays to the operator.
     loyalty = 0.1 + 4 * max(0.0, 0.93 - seen.found.fit)
     results = rehearse(candidates, loyalty if settings.refine else None)
-    best = results[0].candidate
-    return Clone(
-        best.method, tuple(with_events(best.steps, seen)), verdicts.of_contest(seen, results, delay)
-    )
+    best = [result.candidate for result in results[:_FINALISTS]]
+    finalists = tuple(replace(each, steps=tuple(with_events(each.steps, seen))) for each in best)
+    return Clone(finalists, verdicts.of_contest(seen, results, delay))
 
 
 def _plain(seen: Study, features: Sequence[Signal], settings: Settings, names: Names) -> Vocabulary:

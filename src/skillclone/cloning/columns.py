@@ -24,10 +24,8 @@ def plainly_useless(logs: Demonstrations) -> dict[str, str]:
         return useless
     inside = logs.rows_before[1:] > 0
     # The noisier of two alike is the echo, so the noisier are judged first.
-    varied = [name for name in optional if name not in useless]
-    for name in sorted(
-        varied[::-1], key=lambda n: (n in logs.angles, -round(_jitter(logs.table[n]), 6))
-    ):
+    varied = [name for name in reversed(optional) if name not in useless]
+    for name in sorted(varied, key=lambda n: (n in logs.angles, -round(_jitter(logs.table[n]), 6))):
         others = {
             f"echoes {other}": logs.table[other]
             for other in logs.states
