@@ -3,9 +3,12 @@
 import inspect
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skillclone.arrays import Array
 from skillclone.controllers.schema import Actuator
@@ -14,6 +17,9 @@ from skillclone.plants.plant import Conditions, Ending, Plant, PlantError, Simul
 
 gymnasium = import_extra("gymnasium", "gym")
 spaces = gymnasium.spaces
+
+_FILM = "rgb_array"
+_USUAL_FRAME_RATE = 30
 
 
 class GymPlant(Plant):
@@ -24,6 +30,8 @@ class GymPlant(Plant):
     """
 
     named = False
+    task = "Earn as much reward as you can."
+    pace = 0.5
 
     def __init__(self, make: Callable[..., Any], name: str, *, tunable: bool = True) -> None:
         self.make, self.name = make, name
@@ -39,6 +47,8 @@ class GymPlant(Plant):
             self.steps = getattr(environment.spec, "max_episode_steps", None) or self.steps
             options = inspect.signature(type(environment.unwrapped)).parameters if tunable else {}
             given = environment.spec.kwargs if environment.spec else {}
+            self._can_film = tunable and _FILM in environment.metadata.get("render_modes", ())
+            self._frame_rate = environment.metadata.get("render_fps") or _USUAL_FRAME_RATE
         self.parameters = {
             name: given.get(name, option.default)
             for name, option in options.items()
@@ -55,6 +65,16 @@ class GymPlant(Plant):
                 f"Cannot start {self.name}: {type(error).__name__}: {error}"
             ) from error
 
+    def filmed(self) -> Plant:
+        filmed = copy(self)
+        if self._can_film:
+            filmed.make = partial(self.make, render_mode=_FILM)
+        return filmed
+
+    @property
+    def step_seconds(self) -> float:
+        return 1 / self._frame_rate
+
 
 class _GymSimulation(Simulation):
     rewards: Array
@@ -64,6 +84,12 @@ class _GymSimulation(Simulation):
         self.rewards = np.zeros(1)
         self._environment = environment
         self._ending = Ending.RUNNING
+
+    def frame(self) -> NDArray[np.uint8] | None:
+        try:
+            return self._environment.render() if self._environment.render_mode == _FILM else None
+        except Exception as error:  # a drawing library or a display may be missing
+            raise PlantError(f"The environment cannot render: {error}") from error
 
     def close(self) -> None:
         self._environment.close()

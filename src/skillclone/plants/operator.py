@@ -47,12 +47,13 @@ class Operator:
                 jolt = np.array([chance.standard_normal(len(spans)) for chance in chances]).T
                 shake[:] = _TREMOR_MEMORY * shake + math.sqrt(1 - _TREMOR_MEMORY**2) * jolt
                 wishes = wishes + self.tremor * spans * shake
-            return np.array([_set(*pair) for pair in zip(plant.actuators, wishes, strict=True)])
+            return np.array([*map(nearest_setting, plant.actuators, wishes)])
 
         return act
 
 
-def _set(actuator: Actuator, wish: Array) -> Array:
+def nearest_setting(actuator: Actuator, wish: Array) -> Array:
+    """For each wish, the nearest value that the actuator can take."""
     if not actuator.levels:
         return wish.clip(actuator.low, actuator.high)
     levels = np.array(actuator.levels, dtype=float)

@@ -10,11 +10,13 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from skillclone.arrays import Array, Mask
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import OptionError, SkillcloneError, unknown
+from skillclone.plants.controls import Control
+from skillclone.plants.pictures import Moment, Picture
 
 if TYPE_CHECKING:
     from skillclone.plants.operator import Operator
@@ -72,6 +74,9 @@ class Plant(ABC):
         named: False if the names mean nothing, so that columns match by position.
         batch: The most episodes that one simulation can hold.
         operator: A simulated operator, if it has one.
+        task: In words, what a person who plays it should do.
+        controls: The keys of each actuator, if not the usual ones.
+        pace: The share of real speed at which a newcomer can play it.
     """
 
     name: str = "plant"
@@ -85,10 +90,26 @@ class Plant(ABC):
     named: bool = True
     batch: int = 1
     operator: Operator | None = None
+    task: str = ""
+    controls: tuple[Control, ...] = ()
+    pace: float = 1.0
 
     @abstractmethod
     def begin(self, conditions: Sequence[Conditions], seed: int = 0) -> Simulation:
         """Start an episode under each of `conditions`. `seed` serves the plant's own chance."""
+
+    def picture(self, now: Moment) -> Picture | None:
+        """How it looks, if it can say."""
+        return None
+
+    def filmed(self) -> Plant:
+        """The same plant, with simulations that give a `frame` if they can."""
+        return self
+
+    @property
+    def step_seconds(self) -> float:
+        """How long a step takes to watch at real speed."""
+        return self.sample_time
 
     @property
     def goals(self) -> dict[str, str]:
@@ -168,6 +189,10 @@ class Simulation(ABC):
         """End those of `episodes` that still run."""
         for episode in (self.running & episodes).nonzero()[0]:
             self.running[episode], self.endings[episode] = False, ending
+
+    def frame(self) -> NDArray[np.uint8] | None:
+        """The simulator's own rendering, as (row, column, colour), if it has one."""
+        return None
 
     def close(self) -> None:  # noqa: B027 (most simulations hold nothing)
         """Release whatever the simulation holds."""

@@ -7,8 +7,10 @@ import numpy as np
 
 from skillclone.arrays import Array, Mask
 from skillclone.controllers.schema import Actuator
+from skillclone.plants.controls import Control, Key
 from skillclone.plants.equations import GRAVITY, EquationPlant
 from skillclone.plants.operator import Operator, Readings
+from skillclone.plants.pictures import Moment, Picture, disc, hanging, line
 from skillclone.plants.plant import State
 
 
@@ -44,6 +46,14 @@ class Acrobot(EquationPlant):
     finish = "the tip rises a rod's length above the bar"
     batch = 1024
     operator = Operator(_strategy, delay=2, tremor=0.15)
+    task = (
+        "Swing the tip above the green line. The motor only bends the middle joint, and it is "
+        "weak: kick in rhythm, against the way that the upper rod is moving."
+    )
+    controls = (
+        Control((Key("ArrowLeft", "left", -1.0), Key("ArrowRight", "right", 1.0)), rest=0.0),
+    )
+    pace = 0.5
 
     def rates(self, state: Array, action: Array, p: SimpleNamespace) -> Sequence[Array]:
         swing, bend, swing_rate, bend_rate = state
@@ -64,3 +74,19 @@ class Acrobot(EquationPlant):
 
     def finished(self, state: Array, p: SimpleNamespace) -> Mask:
         return np.cos(state[0]) + np.cos(state[0] + state[1]) < -1
+
+    def picture(self, now: Moment) -> Picture:
+        rod = now["length"]
+        joint = hanging((0.0, 0.0), rod, now["swing"])
+        tip = hanging(joint, rod, now["swing"] + now["bend"])
+        return Picture(
+            framed=((-2.3 * rod, -2.3 * rod), (2.3 * rod, 2.1 * rod)),
+            shapes=(
+                line("structure", 0.05, (-0.9 * rod, 0), (0.9 * rod, 0)),
+                line("goal", 0.03, (-3 * rod, rod), (3 * rod, rod)),
+                line("machine", 0.13, (0, 0), joint),
+                line("load", 0.13, joint, tip),
+                disc("machine", joint, 0.12),
+                disc("structure", (0, 0), 0.1),
+            ),
+        )

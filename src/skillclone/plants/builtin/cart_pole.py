@@ -9,8 +9,10 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.controllers.schema import Actuator
+from skillclone.plants.controls import Control, Key
 from skillclone.plants.equations import EquationPlant
 from skillclone.plants.operator import Operator, Readings
+from skillclone.plants.pictures import Moment, Picture, box, disc, hanging, line
 from skillclone.plants.plant import State
 
 
@@ -39,6 +41,14 @@ class CartPole(EquationPlant):
     sample_time = 0.02
     steps = 500
     batch = 1024
+    task = (
+        "Keep the pole up, and bring the cart to the green mark. Push towards the side that "
+        "the pole is falling to. Short taps are enough."
+    )
+    controls = (
+        Control((Key("ArrowLeft", "left", -4.0), Key("ArrowRight", "right", 4.0)), rest=0.0),
+    )
+    pace = 0.25
 
     def __init__(self, *, degrees: bool = False) -> None:
         radian, unit = (math.degrees(1), "deg") if degrees else (1.0, "rad")
@@ -62,3 +72,18 @@ class CartPole(EquationPlant):
 
     def advance(self, state: Array, action: Array, p: SimpleNamespace) -> Array:
         return state + self.sample_time * self.slope(state, action, p)
+
+    def picture(self, now: Moment) -> Picture:
+        x = now["x"]
+        tip = hanging((x, 0.0), 2 * now["half_length"], math.pi - now["tilt"] / self._radian)
+        return Picture(
+            framed=((-2.5, -0.7), (2.5, 1.6), (x - 0.6, 0), (x + 0.6, 0)),
+            shapes=(
+                box("scenery", (0, -5.27), 40, 10),
+                line("structure", 0.03, (-5.3, 0), (-5.3, -0.27), (5.3, -0.27), (5.3, 0)),
+                box("goal", (now["x_goal"], -0.1), 0.7, 0.34),
+                box("machine", (x, -0.09), 0.5, 0.18),
+                *(disc("machine", (x + side, -0.19), 0.065) for side in (-0.15, 0.15)),
+                line("load", 0.05, (x, 0), tip),
+            ),
+        )

@@ -1,0 +1,27 @@
+"""`skillclone record`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_PLANTS = "ice-cube, cart-pole, crane, acrobot, gym:ID or file.py:object."
+
+
+def record(
+    plant: Annotated[str, typer.Argument(help=_PLANTS)],
+    folder: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DIR", help="Where kept runs go.")
+    ],
+    port: Annotated[
+        int, typer.Option(metavar="N", show_default=False, help="Default: any free one.")
+    ] = 0,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the page's address.")
+    ] = False,
+) -> None:
+    """Play a plant in the browser, keep the runs as logs, and watch your clone drive."""
+    from skillclone.recording.recorder import record
+
+    runs = record(plant, folder, port=port, open_browser=not no_browser)
+    print(f"\n{folder} holds {len(runs)} run(s).")
