@@ -22,6 +22,7 @@ from skillclone.rehearsal.contest import Candidate, Result, contest
 from skillclone.rehearsal.stage import Stage
 
 _HASTE = {"operator": 1.0, "faster": 2.0, "gentler": 0.4}
+_LOYALTY = {"hold": 0.1, "arrive": 0.1, "build up": 0.5, "mimic": 3.0}
 _FINALISTS = 4
 _FEW_STATES = 8  # among more, the rates of a model that failed are more likely noise than news
 _MACHINE_LIKE = 0.9  # the share of an action's steps that a PI law explains
@@ -96,7 +97,7 @@ def choose(
         senses_for(seen.found, seen.task, known, delay, names), delay, settings
     )
     # The less the plant model has earned, the nearer refinement stays to the operator.
-    loyalty = 0.1 + 4 * max(0.0, 0.93 - seen.found.fit)
+    loyalty = _LOYALTY[seen.task.kind] + 4 * max(0.0, 0.93 - seen.found.fit)
     results = rehearse(candidates, loyalty if settings.refine else None)
     best = [result.candidate for result in results[:_FINALISTS]]
     finalists = tuple(replace(each, steps=tuple(with_events(each.steps, seen))) for each in best)

@@ -149,7 +149,9 @@ def _gap(state: str, name: str, error: Expr, cap: float, task: Task, names: Name
     """
     reach = task.habits[state].reach
     raw, trim = names.fresh(f"{state}_error"), names.fresh(f"{state}_trim")
-    limit = Knob(cap, 0.3 * cap, low=cap / 30, high=30 * cap)
+    # A set-point may be moved any distance, so its cap always stays.
+    idle = None if isinstance(task.goals[state], str) and state not in task.logs.angles else np.inf
+    limit = Knob(cap, 0.3 * cap, low=cap / 30, high=significant(1.5 * reach, 2), idle=idle)
     steps = [Signal(raw, error, GOAL_NOTE)]
     trimmed: Expr = raw
     if not task.ends_on_event:
@@ -159,7 +161,7 @@ def _gap(state: str, name: str, error: Expr, cap: float, task: Task, names: Name
         pace, near = (
             Knob(each, 0.6 * each, low=each / 100, high=100 * each) for each in (pace, near)
         )
-        most = Knob(most, 0.6 * most, low=most / 100, high=10 * most, idle=0.0)
+        most = Knob(most, 0.6 * most, low=most / 2, high=10 * most, idle=0.0)
         fading = total([1.0, call("square", call("div", raw, near))])
         added = total([call("previous", trim), call("div", product([pace, raw]), fading)])
         steps.append(Signal(trim, call("clip", added, call("neg", most), most), GOAL_NOTE))

@@ -24,7 +24,7 @@ def of_contest(seen: Study, results: list[Result], delay: int) -> Verdict:
             each.candidate.name,
             sum(rule_count(step.model) for step in each.candidate.steps if isinstance(step, Law)),
             success=_overall(each),
-            cost=round(each.cost, 2),
+            cost=round(float(each.cost), 2),
         )
         for each in results
     )
@@ -87,6 +87,7 @@ def _verdict(
         "good as that model, and is no proof of safety.",
     ]
     sound = success["as logged"] >= _TRUSTED_SUCCESS and _overall(results[0]) >= _TRUSTED_MARGIN
+    sound &= seen.task.kind != "mimic"  # looking like the operator is not doing the job
     trust: Trust = "trustworthy" if sound and seen.found.fit >= _TRUSTED_FIT else "doubtful"
     return Verdict(trust, tuple(reasons), contenders, tuple(notes))
 
@@ -99,6 +100,8 @@ def _aim(task: Task) -> str:
     if task.finish:
         line = f"{format_expr(task.finish.state)} = {task.finish.line:.3g}"
         return f"reaching {line}, where the episodes end"
+    if task.kind == "build up":
+        return "swinging as far as the operator did, since the logs show no resting goal"
     if task.kind == "mimic":
         return "moving as much as the operator did, since the logs show no resting goal"
     holds = (

@@ -1,5 +1,6 @@
 """One sparse equation for each state's rate."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from skillclone.arrays import Array, Indices, Mask
 from skillclone.dynamics.model import Response
-from skillclone.expr.nodes import Expr, names_in
+from skillclone.expr.nodes import Call, Expr, names_in
 from skillclone.expr.numbers import rounded
 from skillclone.fitting.products import Factor, Library, Monomial
 from skillclone.fitting.selection import least_squares
@@ -37,6 +38,11 @@ class FittedRate:
         """From the rows of the logs where `keep` holds."""
         used = slice(None) if keep is None else keep[self.rows]
         return least_squares(self.columns[used], self.target[used])
+
+    def bends(self, actions: Collection[str]) -> list[Expr]:
+        """The nonlinear features that hold no action."""
+        calls = [feature for feature in self.features if isinstance(feature, Call)]
+        return [each for each in calls if set(names_in(each)).isdisjoint(actions)]
 
     def linear(self) -> Linear:
         """The rate in short numbers, with its weightiest terms first."""
@@ -121,15 +127,6 @@ class RateFitter:
         return FittedRate(
             features, white, fit.whiten(target[keep]), rows[keep], fit.noise * duration
         )
-
-    def state_features(self, rate: FittedRate) -> list[Expr]:
-        """The nonlinear terms of `rate` that hold no action."""
-        return [
-            feature
-            for feature in rate.features
-            if not isinstance(feature, str | float)
-            and set(names_in(feature)).isdisjoint(self._logs.actions)
-        ]
 
 
 def _has_low_power(expr: Expr, family: str) -> bool:

@@ -38,12 +38,12 @@ def action_factors(actuator: Actuator, response: Response, values: Array) -> lis
         recipes += [(call("eq", name, level), 0.1, _ACTIONS) for level in levels]
     elif not levels:
         recipes.append((call("square", name), 1.2, _ACTIONS))
-        if (
-            values.min() < 0 < values.max()
-        ):  # thrusters push one way, and dead zones ignore the rest
-            edge = significant(min(-values.min(), values.max()) / 2, 1)
-            beyond = minus(name, call("clip", name, -edge, edge))
-            shapes = (call("max", name, 0), call("gt", name, 0), beyond, call("sign", beyond))
+        if values.min() < 0 < values.max():  # a thruster pushes one way; a valve has a dead zone
+            shapes = [call("max", name, 0), call("gt", name, 0)]
+            for share in (0.25, 0.5):
+                edge = significant(share * min(-actuator.low, actuator.high), 1)
+                beyond = minus(name, call("clip", name, -edge, edge))
+                shapes += [beyond, call("sign", beyond)]
             recipes += [(shape, 1.5, _ACTIONS) for shape in shapes]
     return recipes
 

@@ -24,7 +24,7 @@ from skillclone.program.tables import evaluate
 _FOLDS = 3
 _LONGEST_HORIZON = 15
 _STARTS_PER_FOLD = 128
-_GOOD_FIT = 0.9
+_GOOD_FIT, _CLEARLY_BETTER = 0.9, 0.03
 _SLIGHT = 0.04  # of a rate's deviation
 
 
@@ -81,13 +81,11 @@ class Identified:
 
     def is_position(self, name: str) -> bool:
         """Whether the state's rate is just another state, which no change of plant would alter."""
-        terms = self.plant.equation(name).rate.terms
-        if not terms or terms[0].feature == name or terms[0].feature not in self.states:
+        rate = self.plant.equation(name).rate
+        if not rate.terms or rate.terms[0].feature not in self.states.keys() - {name}:
             return False
-        values = self._term_values(self.plant.equation(name).rate)
-        return bool(values[:, 1:].sum(axis=1).std() < 0.15 * values[:, 0].std()) and name not in [
-            term.feature for term in terms
-        ]
+        values = self._term_values(rate)
+        return bool(values[:, 1:].sum(axis=1).std() < 0.2 * values[:, 0].std())
 
     def resample(self, name: str, count: int, rng: np.random.Generator) -> Array:
         """Coefficients that the logs support about as well, as (draw, feature)."""
@@ -103,28 +101,47 @@ class Identified:
 def identify(traces: Traces, columns: list[Column], names: Names) -> Identified:
     """Columns that are not driven are held where they are: they are measured disturbances."""
     driven = [column for column in columns if column.driven]
-    hidden = {c.name: names.fresh(f"{c.name}_rate") for c in driven if c.lacks_rate}
     responses = find_responses(traces, driven)
-    fitter = RateFitter(traces, hidden, responses, "midpoint")
-    rates = {column.name: fitter.fit(column.name) for column in driven}
+    if any(column.lacks_rate for column in driven):
+        plain = RateFitter(traces, {}, responses, "midpoint")
+        driven = [
+            _reconsidered(each, plain, traces) if each.lacks_rate else each for each in driven
+        ]
+    hidden = {each.name: names.fresh(f"{each.name}_rate") for each in driven if each.lacks_rate}
 
+    def fitted(hidden: dict[str, str], integrator: Integrator) -> dict[str, FittedRate]:
+        fitter = RateFitter(traces, hidden, responses, integrator)
+        return {column.name: fitter.fit(column.name) for column in driven}
+
+    rates = fitted(hidden, "midpoint")
     # A linear description of a nonlinear plant can mistake its own error for a delay.
     table = traces.signals | {rate: traces.rate(name) for name, rate in hidden.items()}
     for index, column in enumerate(driven):
-        if features := fitter.state_features(rates[column.name]):
-            driven[index] = redescribe(column, evaluate(features, table), traces)
+        if features := rates[column.name].bends(traces.logs.actions):
+            values = evaluate(features, table)
+            driven[index] = redescribe(column, values, traces, second_order=column.lacks_rate)
     if (better := find_responses(traces, driven)) != responses:
-        responses, fitter = better, RateFitter(traces, hidden, better, "midpoint")
-        rates = {column.name: fitter.fit(column.name) for column in driven}
+        responses = better
+        rates = fitted(hidden, "midpoint")
 
     noise = {column.name: column.noise for column in [*columns, *driven]}
     found = _validated(_assemble(traces, rates, hidden, responses, noise, "midpoint"))
-    if found.fit < _GOOD_FIT and not hidden:
-        fitter = RateFitter(traces, hidden, responses, "start")
-        rates = {column.name: fitter.fit(column.name) for column in driven}
-        other = _validated(_assemble(traces, rates, hidden, responses, noise, "start"))
-        found = other if other.fit > found.fit else found
+    simpler: list[Integrator] = ["midpoint", "start"] if hidden else ["start"]
+    for integrator in simpler:
+        if found.fit < _GOOD_FIT:
+            rates = fitted({}, integrator)
+            other = _validated(_assemble(traces, rates, {}, responses, noise, integrator))
+            found = other if other.fit > found.fit + _CLEARLY_BETTER else found
     return found
+
+
+def _reconsidered(column: Column, fitter: RateFitter, traces: Traces) -> Column:
+    """A rate that seemed hidden may be a nonlinear function of the logged columns."""
+    if features := fitter.fit(column.name).bends(traces.logs.actions):
+        rival = redescribe(column, evaluate(features, traces.signals), traces, second_order=False)
+        if rival.misfit < column.misfit - 10 * len(features) / len(traces.steps):
+            return rival
+    return column
 
 
 def _assemble(

@@ -23,8 +23,8 @@ _DEAD_TIMES = (0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25)
 _LAG_WEIGHTS = (1.0, 0.65, 0.45, 0.3, 0.2, 0.12, 0.07)
 _CLEAR_EVIDENCE = 30.0  # twice the log likelihood ratio
 _LEAST_GAIN = 0.01  # in misfit for each row
-_NEARLY_AS_LIKELY = 0.15
-_PLAUSIBLE_SPEED, _CERTAIN_SPEED = 0.7, 0.995  # correlation of one column's rate with another
+_NEARLY_AS_LIKELY = _SMOOTH = 0.15
+_PLAUSIBLE_SPEED, _CERTAIN_SPEED = 0.5, 0.01  # the share of a rate that another column leaves
 
 _Rival = tuple[int, bool, Array]  # order of the difference, whether second order, and regressors
 
@@ -61,6 +61,7 @@ class Column:
     driven: bool
     description: Description
     noise: float
+    misfit: float
 
     @property
     def lacks_rate(self) -> bool:
@@ -91,7 +92,11 @@ def describe_columns(traces: Traces) -> list[Column]:
         own = _rivals(traces, _levels([name], traces), signal[:, None])
         alone = min(_fit(traces, rival, signal, []).misfit for rival in own)
         gain = (alone - min(fit.misfit for fit in fits)) * count
-        columns.append((name, fits, gain > _CLEAR_EVIDENCE + 3 * (levels.shape[1] + len(names))))
+        # A smooth column is some system's output, so less evidence ties it to this one.
+        aimless = _fit(traces, (1, False, np.zeros((len(traces.steps), 1))), signal, []).misfit
+        width = levels.shape[1] + len(names)
+        needed = 8 + 1.5 * width if aimless - alone > _SMOOTH else _CLEAR_EVIDENCE + 3 * width
+        columns.append((name, fits, gain > needed or name in traces.logs.goals))
     # Where the logs hold a position and its speed, neither needs a further rate.
     paired = {each for name, (speed, _) in speeds.items() if speed for each in (name, speed)}
     described = []
@@ -99,18 +104,20 @@ def describe_columns(traces: Traces) -> list[Column]:
         best = min(first_order, key=lambda fit: fit.misfit)
         if name not in paired and (best.misfit - second_order.misfit) * count > _CLEAR_EVIDENCE / 2:
             best = second_order
-        described.append(Column(name, driven or name in paired, best.description, best.noise))
+        described.append(
+            Column(name, driven or name in paired, best.description, best.noise, best.misfit)
+        )
     return described
 
 
-def redescribe(column: Column, features: Array, traces: Traces) -> Column:
+def redescribe(column: Column, features: Array, traces: Traces, *, second_order: bool) -> Column:
     """`column` again, given nonlinear `features` of the states that its equation needs."""
     levels = np.column_stack([_levels(list(traces.signals), traces), features])
     rivals = _rivals(traces, levels, np.column_stack(list(traces.signals.values())))
-    rivals = rivals[2:] if column.lacks_rate else rivals[:2]
+    rivals = rivals[2:] if second_order else rivals[:2]
     fits = [_fit(traces, rival, traces.signals[column.name], _taps(traces)) for rival in rivals]
     best = min(fits, key=lambda fit: fit.misfit)
-    return Column(column.name, column.driven, best.description, best.noise)
+    return Column(column.name, column.driven, best.description, best.noise, best.misfit)
 
 
 def find_responses(traces: Traces, columns: list[Column]) -> list[Response]:
@@ -146,19 +153,30 @@ def _taps(traces: Traces) -> list[Array]:
 
 def _speed_of(name: str, traces: Traces) -> tuple[str, float]:
     """The other column that is most like this one's rate, and the misfit if it is taken as that."""
-    rows, rate = traces.double_steps + 1, traces.rate(name)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        likeness = {
-            other: np.nan_to_num(abs(np.corrcoef(rate[rows], signal[rows])[0, 1]))
-            for other, signal in traces.denoised.items()
-            if other != name
-        }
-    speed = max(likeness, key=lambda other: likeness[other], default="")
-    if not speed or likeness[speed] < _PLAUSIBLE_SPEED:
+    rows = traces.steps
+    moves = difference(traces.denoised[name], rows, 1)
+    moves -= moves.mean()
+
+    def ends(signal: Array) -> Array:
+        # A simulator may take the speed at the start of a step, at its end or in between.
+        both = np.column_stack([signal[rows], signal[rows + 1]])
+        return both - both.mean(axis=0)
+
+    def unexplained(signal: Array) -> float:
+        columns = ends(signal)
+        slopes = least_squares(columns, moves)
+        if abs(slopes.sum()) < 0.8 * np.abs(slopes).sum():  # it follows the other's change instead
+            columns = columns.sum(axis=1, keepdims=True)
+            slopes = least_squares(columns, moves)
+        return float(np.mean((moves - columns @ slopes) ** 2) / (moves.var() or 1e-300))
+
+    left = {other: unexplained(x) for other, x in traces.denoised.items() if other != name}
+    speed = min(left, key=lambda other: left[other], default="")
+    if not speed or left[speed] > _PLAUSIBLE_SPEED:
         return "", np.inf
-    if likeness[speed] > _CERTAIN_SPEED:
+    if left[speed] < _CERTAIN_SPEED:
         return speed, -np.inf
-    rival = _rivals(traces, _levels([speed], traces), rate[:, None])[0]
+    rival = _rivals(traces, _levels([speed], traces), traces.signals[name][:, None])[0]
     return speed, _fit(traces, rival, traces.signals[name], []).misfit
 
 

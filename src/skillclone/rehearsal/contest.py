@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from joblib import Parallel, delayed
 
 from skillclone.arrays import Array
-from skillclone.controllers.steps import Step
-from skillclone.expr.nodes import Knob
+from skillclone.controllers.steps import Law, Step
+from skillclone.expr.nodes import Call, Knob, walk
 from skillclone.expr.numbers import rounded
+from skillclone.models.model import rule_count
 from skillclone.rehearsal.knobs import settled
 from skillclone.rehearsal.scenarios import KINDS
 from skillclone.rehearsal.search import Search
@@ -22,6 +24,7 @@ _REPORTING = range(BATCHES - 4, BATCHES)  # and those that choosing never sees
 _ROUNDS = ((10, 8), (6, 16), (4, 26), (2, 50))
 _USUAL_WORK = 90_000  # heavier candidates get fewer generations, which bounds the time
 _PRICE_OF_A_NUMBER = 0.008
+_PRICE_OF_A_BEND = 0.025
 _NEAR_TIE = 0.02
 
 
@@ -30,6 +33,16 @@ class Candidate:
     name: str
     method: str
     steps: tuple[Step, ...]
+
+    @cached_property
+    def handicap(self) -> float:
+        """Products and branches are harder to read, and riskier away from the logs."""
+        laws = [step for step in self.steps if isinstance(step, Law)]
+        exprs = [expr for law in laws for expr in law.expressions()]
+        calls = [node for expr in exprs for node in walk(expr) if isinstance(node, Call)]
+        factors = sum(max(len(each.arguments) - 2, 0) for each in calls if each.operator == "mul")
+        bends = factors + sum(each.operator in ("abs", "clip", "square") for each in calls)
+        return _PRICE_OF_A_BEND * (bends + sum(rule_count(law.model) - 1 for law in laws))
 
 
 @dataclass(frozen=True)
@@ -54,7 +67,7 @@ class _Entry:
 
     @property
     def rank(self) -> float:
-        return self.cost + _PRICE_OF_A_NUMBER * len(self.values) * 1.0
+        return self.cost + _PRICE_OF_A_NUMBER * len(self.values) + self.candidate.handicap
 
     def refine(self, generations: int) -> None:
         if not self.rehearsal.knobs:

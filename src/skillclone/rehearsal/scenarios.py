@@ -18,7 +18,8 @@ KINDS = ("as logged", "wider starts", "new goals", "changed plant")
 
 _FARTHER = 1.6  # times the operator's greatest distance
 _GAINS = 0.6, 1.5
-_HEADROOM_USED = 0.4  # by a constant disturbance
+_WIDER = {"hold": 0.9, "arrive": 0.03, "build up": 0.15, "mimic": 0.15}  # shares of the reach
+_HEADROOM_USED = 0.55  # by a constant disturbance
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def draw_scenarios(
         ):
             moved = _elsewhere(name, goals[name], found, task, rng)
         else:
-            share = {"hold": 0.9, "arrive": 0.05, "mimic": 0.15}[task.kind]
+            share = _WIDER[task.kind]
             reach = min(habit.reach, np.ptp(task.logs.table[name]))
             moved = logged + reach * share * rng.uniform(-1, 1, count) * (rng.random(count) < 0.7)
             moved = np.clip(moved, *_domain(name, found, task))
@@ -69,7 +70,7 @@ def draw_scenarios(
     changed = kinds == 3
     # A small change goes with every situation, as no learned plant is exact.
     severity = np.where(changed, 1.0, np.where(kinds == 0, 0.1, 0.25))
-    severity *= 1.0 if task.kind == "hold" else 0.3
+    severity *= {"hold": 1.0, "arrive": 0.15}.get(task.kind, 0.4)
     coefficients = _changed_plants(found, task, severity, rng)
     return Scenarios(
         kinds, starts, goals, coefficients, 1 - rng.uniform(0, 0.45, count) * (kinds > 0)
@@ -136,7 +137,7 @@ def _changed_plants(
         if rate.features and not found.is_position(name):
             terms = evaluate(rate.features, logs.table) * rate.coefficients()
             size, at_rest = terms.sum(axis=1).std(), _at_rest(rate.features, task)
-            offset = found.gains[name] @ np.array(pushes) + 0.4 * size * uniform(0.4)
+            offset = found.gains[name] @ np.array(pushes) + size * uniform(0.5)
             for index, feature in enumerate(rate.features):
                 if acting := [action for action in names_in(feature) if action in gains]:
                     offset += drawn[:, index] * at_rest[index] * (1 - gains[acting[0]])

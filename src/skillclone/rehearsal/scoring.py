@@ -5,6 +5,7 @@ scenario cannot outweigh all the others, and a run that fails later costs less.
 """
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -39,9 +40,7 @@ class Runs:
 def score(task: Task, runs: Runs, haste: float = 1.0) -> tuple[Array, Mask]:
     """Each run's cost and success. `haste` above 1 favours speed; below 1, gentleness."""
     with np.errstate(all="ignore"):
-        cost, success = {"hold": _holding, "arrive": _arriving, "mimic": _mimicking}[task.kind](
-            task, runs, haste
-        )
+        cost, success = _JUDGES[task.kind](task, runs, haste)
         discrete = any(actuator.levels for actuator in task.logs.actuators)
         return cost + (0.03 if discrete else 0.3) / haste * _log(runs.roughness), success
 
@@ -94,6 +93,23 @@ def _arriving(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:
     return 8 * haste * runs.waiting + np.where(arrived, 0, 1 + 2 * short), arrived
 
 
+def _building_up(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:
+    """Every state should swing as far as the operator's did, and soon."""
+    shortfalls = []
+    tracks = [(task.logs.table[n], x, n in task.logs.angles) for n, x in runs.states.items()]
+    # In a chain of joints, angles add up.
+    pairs = combinations([track for track in tracks if track[2]], 2)
+    tracks += [(one[0] + other[0], one[1] + other[1], True) for one, other in pairs]
+    for logged, values, angle in tracks:
+        origin = float(np.mean(logged[task.attempts[:, 0]]))
+        theirs, ours = (np.abs(distance(x, origin, angle=angle)) for x in (logged, values))
+        peak = np.median([np.quantile(theirs[first:end], 0.97) for first, end in task.attempts])
+        reached = np.fmax.accumulate(np.where(ours < 4 * peak, ours, 0), axis=1)
+        shortfalls.append(np.maximum(1 - reached / peak, 0))
+    shortfall = 0.7 * np.max(shortfalls, axis=0) + 0.3 * np.mean(shortfalls, axis=0)
+    return 8 * haste * shortfall.mean(axis=1) + 4 * shortfall[:, -1], shortfall[:, -1] < 0.2
+
+
 def _mimicking(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:
     """In each third of the run, each state should move about as much as the operator's did."""
     gaps = []
@@ -107,9 +123,12 @@ def _mimicking(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:
         for third in np.array_split(np.arange(len(moments)), 3):
             ratio = (ours[:, third].mean(axis=1) + floor) / (theirs[:, third].mean() + floor)
             gaps.append(np.fmin(np.abs(np.log(ratio)), 8))
-    gap = np.mean(gaps, axis=0)
-    return 3 * gap, gap < 0.9
+    gap = (np.mean(gaps, axis=0) + np.max(gaps, axis=0)) / 2
+    return 3 * gap, gap < 1.3
 
 
 def _log(values: Array) -> Array:
     return np.log1p(np.fmin(values, _WORST))
+
+
+_JUDGES = {"hold": _holding, "arrive": _arriving, "build up": _building_up, "mimic": _mimicking}

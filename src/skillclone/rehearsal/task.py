@@ -1,6 +1,6 @@
 """What the operator was trying to do, read from the stated goals and from how the attempts end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,10 @@ from skillclone.logs.demonstrations import Demonstrations
 from skillclone.rehearsal.habits import Habit, attempts_in, habit_of
 
 _SETTLED = 0.12  # of its reach: a state that ends this close to one value was brought there
+_GROWTH = 1.4
 _SHORTEST_RUN, _LONGEST_RUN = 30, 3000
+
+Kind = Literal["hold", "arrive", "build up", "mimic"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,8 @@ class Task:
     """What rehearsal asks of a controller.
 
     Attributes:
-    kind: To "hold" the goals, to "arrive" at the finish, or just to "mimic" the operator's motion.
+    kind: To "hold" the goals, to "arrive" at the finish, to "build up" a swing as wide as the
+            operator's, or else just to "mimic" the operator's motion.
     goals: The stated goals or, without any, the values to which the operator brought states.
     logs: The good episodes, with every state of the plant and without sensor noise.
     attempts: Their spells of constant goals, as `attempts_in` gives them.
@@ -35,7 +39,7 @@ class Task:
     ends_on_event: Whether the logs were cut where a flag came on, such as a contact.
     """
 
-    kind: Literal["hold", "arrive", "mimic"]
+    kind: Kind
     goals: dict[str, str | float]
     finish: Finish | None
     habits: dict[str, Habit]
@@ -55,35 +59,39 @@ class Task:
 
 def infer_task(logs: Demonstrations, *, ends_on_event: bool) -> Task:
     attempts = attempts_in(logs)
-    habits = {
-        name: habit_of(
-            logs.table[name],
-            _column(logs, logs.goals[name]) if name in logs.goals else None,
-            attempts,
-            angle=name in logs.angles,
-        )
-        for name in (*logs.states, *logs.actions)
-    }
+    habits = {}
+    for name in (*logs.states, *logs.actions):
+        goal = logs.goals.get(name)
+        aim = None if goal is None else _column(logs, goal)
+        habit = habit_of(logs.table[name], aim, attempts, angle=name in logs.angles)
+        habits[name] = replace(habit, rest=goal) if isinstance(goal, float) else habit
+    finish = None if ends_on_event or len(logs.goals) > 1 else _finish(logs)
+    goals = dict(logs.goals) or ({} if finish else _resting_places(logs, habits))
+    kind: Kind = "arrive" if finish else "hold" if goals else "mimic"
+    if kind == "mimic" and _grows(logs, attempts):
+        kind = "build up"
     lengths = np.diff(attempts)[:, 0]
-    finish = _finish(logs)
-    settled = {
-        n: habits[n].rest for n in logs.states if habits[n].miss < _SETTLED * habits[n].reach
-    }
+    usual = np.quantile(lengths, 0.8) * (1 if np.ptp(lengths) < 0.1 * lengths.max() else 1.3)
+    steps = int(np.clip(usual, _SHORTEST_RUN, _LONGEST_RUN))
+    return Task(kind, goals, finish, habits, logs, attempts, steps, ends_on_event)
+
+
+def _resting_places(logs: Demonstrations, habits: dict[str, Habit]) -> dict[str, str | float]:
+    states = {name: habits[name] for name in logs.states}
     # In a motion that never rests, one state may still end near one value by chance.
-    calm = all(habits[name].wobble < 2.5 * _SETTLED * habits[name].reach for name in logs.states)
-    goals = dict(logs.goals) or (dict(settled) if calm and not finish else {})
-    steps = np.quantile(lengths, 0.8) * (1 if np.ptp(lengths) < 0.1 * lengths.max() else 1.3)
-    kind: Literal["hold", "arrive", "mimic"] = "arrive" if finish else "hold" if goals else "mimic"
-    return Task(
-        kind,
-        goals,
-        finish,
-        habits,
-        logs,
-        attempts,
-        int(np.clip(steps, _SHORTEST_RUN, _LONGEST_RUN)),
-        ends_on_event,
-    )
+    if any(habit.wobble > 2.5 * _SETTLED * habit.reach for habit in states.values()):
+        return {}
+    return {name: each.rest for name, each in states.items() if each.miss < _SETTLED * each.reach}
+
+
+def _grows(logs: Demonstrations, attempts: Indices) -> bool:
+    """Whether the states swing much more at the end of the attempts than at their start."""
+    growth = []
+    for first, end in attempts:
+        quarters = np.array_split(logs.columns(logs.states)[first:end], 4)
+        if len(quarters[-1]) > 1:
+            growth.append(np.median(quarters[-1].std(axis=0) / (quarters[0].std(axis=0) + 1e-300)))
+    return bool(growth and np.median(growth) > _GROWTH)
 
 
 def _column(logs: Demonstrations, goal: str | float) -> Array:
