@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from skillclone.controllers import storage, text
+from skillclone.controllers import notebook, storage, text
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law, Step, lower_steps, targets_of
 from skillclone.controllers.validation import validate
@@ -129,6 +129,9 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
 
     def __str__(self) -> str:
         return text.rules(self)
+
+    def _repr_html_(self) -> str:
+        return notebook.as_html(self)
 
 
 def load(path: PathLike) -> Controller:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +12,10 @@ import skillclone
 from skillclone.cli.log_options import with_log_options
 from skillclone.errors import OptionError
 from skillclone.logs.options import FLAGS, LogOptions
+
+if TYPE_CHECKING:
+    from skillclone.evaluation.replay import Replay
+    from skillclone.evaluation.results import Evaluation
 
 _Many = list[str] | None
 _PLANTS = "ice-cube, cart-pole, crane, acrobot, gym:ID, model.fmu or file.py:object."
@@ -40,6 +44,9 @@ def evaluate(
     steps: Annotated[int | None, typer.Option(help="The length of an episode.")] = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same result.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a report.")
+    ] = None,
     log_options: LogOptions,
 ) -> None:
     """Run a controller in closed loop on a plant, or replay it against logs."""
@@ -58,19 +65,26 @@ def evaluate(
         raise OptionError(f"{FLAGS[next(iter(log_options))]} goes with --logs, not with --plant.")
     if logs and plant_options:
         raise OptionError("Episodes, settings, sweeps, tolerances, steps and seeds need --plant.")
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise OptionError(f"The report's name must end in .html, but is {report}.")
     controller = skillclone.load(file)
+    result: Evaluation | Replay
     if logs:
         from skillclone.evaluation.replay import evaluate_logs
 
-        replay = evaluate_logs(controller, logs + (more_logs or []), **log_options)
-        print(replay.to_json() if as_json else replay)
+        result = evaluate_logs(controller, logs + (more_logs or []), **log_options)
     else:
         from skillclone.evaluation.closed_loop import evaluate
 
         # What a simulator prints must not get into the JSON.
         with redirect_stdout(sys.stderr):
-            evaluation = evaluate(controller, plant, **plant_options)
-        print(evaluation.to_json() if as_json else evaluation)
+            result = evaluate(controller, plant, **plant_options)
+    print(result.to_json() if as_json else result)
+    if report:
+        from skillclone.reporting.report import write_report
+
+        write_report(controller, report, evaluation=result)
+        print(f"Wrote {report}.", file=sys.stderr)
 
 
 def _pairs(flag: str, form: str, texts: _Many, read: Callable[[str], object]) -> dict[str, object]:
