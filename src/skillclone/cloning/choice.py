@@ -25,7 +25,8 @@ _HASTE = {"operator": 1.0, "faster": 2.0, "gentler": 0.4}
 _LOYALTY = {"hold": 0.1, "arrive": 0.1, "build up": 0.5, "mimic": 3.0}
 _FINALISTS = 4
 _FEW_STATES = 8  # among more, the rates of a model that failed are more likely noise than news
-_MACHINE_LIKE = 0.9  # the share of an action's steps that a PI law explains
+_SOMEWHAT_REGULAR, _MACHINE_LIKE = 0.3, 0.9  # the share of an action's steps that a PI law explains
+_EXACTLY_STATIC = 0.9999
 
 
 @dataclass(frozen=True)
@@ -132,11 +133,11 @@ def _running_loop(
     if loop is None:
         return None
     static_fit, static_step_fit = static_fits(plain, delay)
-    if loop.step_fit > _MACHINE_LIKE:
-        # What a static law leaves of the action itself is the integral's work.
-        return loop if 1 - loop.replay_fit < 0.5 * (1 - static_fit) and static_fit < 0.999 else None
-    return (
-        loop
-        if is_running_plant(logs) and loop.step_fit > static_step_fit and static_fit < 0.9
-        else None
-    )
+    if static_fit > _EXACTLY_STATIC or (seen.task and not loop.is_proper):
+        return None
+    if is_running_plant(logs):
+        telling = loop.step_fit > _SOMEWHAT_REGULAR or (static_fit < 0.5 and not seen.task)
+        return loop if telling and 1 - loop.step_fit < 0.97 * (1 - static_step_fit) else None
+    # What a static law leaves of the action itself is the integral's work.
+    integrates = 1 - loop.replay_fit < 0.5 * (1 - static_fit)
+    return loop if loop.step_fit > _MACHINE_LIKE and integrates else None

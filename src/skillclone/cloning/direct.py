@@ -167,12 +167,11 @@ def _far_and_near(senses: Senses, lesson: Lesson, near: Leaf) -> Iterator[Split]
 
 def _swinging(senses: Senses, angle: str) -> list[Expr]:
     """The terms of speed times energy, by which any pendulum is pumped."""
-    terms = senses.found.plant.equation(angle).rate.terms
     if not senses.found.is_position(angle):
         return []
-    speed = terms[0].feature
+    speed = senses.found.speeds[angle]
     return [
         speed,
         call("mul", speed, call("cos", angle)),
-        call("mul", call("square", speed), speed),
+        call("mul", speed, call("square", speed)),
     ]

@@ -25,7 +25,7 @@ from skillclone.models.trees import Leaf
 from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
 
-_WORTHWHILE = 0.97  # the held-out error with a further term, against the error without it
+_WORTHWHILE = 0.7  # the held-out error with a further term, against the error without it
 _MOST_TERMS = 6
 _REPLAY_ROWS = 200  # a free run is restarted from the logged action this often
 
@@ -40,6 +40,7 @@ class Loop:
     law: Law
     step_fit: float
     replay_fit: float
+    is_proper: bool  # its integral action works with its proportional action, not against it
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Incremental:
     @property
     def step_fit(self) -> float:
         return float(np.mean([loop.step_fit for loop in self.loops]))
+
+    @property
+    def is_proper(self) -> bool:
+        return all(loop.is_proper for loop in self.loops)
 
     @property
     def replay_fit(self) -> float:
@@ -71,17 +76,20 @@ def fit_incremental(logs: Demonstrations, time_unit: str, names: Names) -> Incre
         signals[state] = Signal(names.fresh(f"{state}_error"), wrapped, GOAL_NOTE)
     errors = evaluate([signal.expr for signal in signals.values()], logs.table).T
     table = {**logs.table, **dict(zip((s.name for s in signals.values()), errors, strict=True))}
-    pairs: list[list[Expr]] = [[call("change", s.name), s.name] for s in signals.values()]
+    pairs: dict[str, list[Expr]] = {
+        state: [call("change", s.name), s.name] for state, s in signals.items()
+    }
     extras: list[Expr] = []
     for state, signal in signals.items():
         step = call("change", signal.name)
         extras += [call("change", step), call("smooth", step, 0.3), call("delayed", step, 2)]
+        extras.append(call("change", call("change", state)))
         if isinstance(goal := logs.goals[state], str):
-            extras += [call("change", goal), call("change", call("change", state))]
+            extras.append(call("change", goal))
     extras += [
         call("change", name) for name in logs.states if name not in (*logs.goals, *logs.angles)
     ]
-    features = [*(feature for pair in pairs for feature in pair), *extras]
+    features = [*(feature for pair in pairs.values() for feature in pair), *extras]
     values = dict(zip(features, evaluate(features, table, logs.edges).T, strict=True))
     loops = [_loop(logs, actuator, pairs, values, time_unit) for actuator in logs.actuators]
     return Incremental(
@@ -92,7 +100,7 @@ def fit_incremental(logs: Demonstrations, time_unit: str, names: Names) -> Incre
 def _loop(
     logs: Demonstrations,
     actuator: Actuator,
-    pairs: list[list[Expr]],
+    pairs: dict[str, list[Expr]],
     values: dict[Expr, Array],
     time_unit: str,
 ) -> Loop:
@@ -117,7 +125,8 @@ def _loop(
     def errors(features: list[Expr]) -> Array:
         return np.bincount(fold[free], (held_out(features) - moves)[free] ** 2).astype(float)
 
-    own = chosen = min(pairs, key=lambda pair: errors(pair).sum())
+    state = min(pairs, key=lambda each: errors(pairs[each]).sum())
+    chosen = pairs[state]
     exact = 1e-6 * moves[free] @ moves[free]
     while len(chosen) < _MOST_TERMS * len(pairs) and (now := errors(chosen)).sum() > exact:
         # A term must help in every fold, or it is a quirk of one stretch of the log.
@@ -140,10 +149,16 @@ def _loop(
         int(free.sum()),
         (significant(error),),
     )
-    note = _gains(dict(zip(chosen, slopes, strict=True)), own, logs.sample_time, time_unit)
+    note = _gains(
+        dict(zip(chosen, slopes, strict=True)), state, pairs[state], logs.sample_time, time_unit
+    )
+    proper = slopes[0] * slopes[1] > 0 or abs(slopes[1]) < 1e-3 * abs(slopes[0])
     step_fit = 1 - error**2 / (moves[free].var() or np.inf) if moves[free].any() else 0.0
     return Loop(
-        Law((actuator.name,), leaf, note), step_fit, _replay_fit(logs, actuator, guesses, usable)
+        Law((actuator.name,), leaf, note),
+        step_fit,
+        _replay_fit(logs, actuator, guesses, usable),
+        proper,
     )
 
 
@@ -158,18 +173,18 @@ def _replay_fit(logs: Demonstrations, actuator: Actuator, moves: Array, usable: 
     return float(1 - np.mean((replayed - action) ** 2) / action.var()) if np.ptp(action) else 0.0
 
 
-def _gains(slopes: dict[Expr, float], own: list[Expr], step: float, time_unit: str) -> str:
+def _gains(
+    slopes: dict[Expr, float], state: str, own: list[Expr], step: float, time_unit: str
+) -> str:
     """The loop's gains as an engineer states them."""
     change, error = own
     unit = f" {time_unit}" if time_unit else ""
     gain, integral = slopes[change], slopes[error] / step
-    derivative = slopes.get(call("change", change), 0.0) * step
+    on_reading = slopes.get(call("change", call("change", state)), 0.0)
+    derivative = (slopes.get(call("change", change), 0.0) - on_reading) * step
     parts = [f"Kp = {gain:.4g}", f"Ki = {integral:.4g}"]
     if gain * integral > 0:
         parts[-1] += f" (Ti = {gain / integral:.4g}{unit})"
-    if derivative:
-        parts.append(
-            f"Kd = {derivative:.4g}"
-            + (f" (Td = {derivative / gain:.4g}{unit})" if gain * derivative > 0 else "")
-        )
-    return f"{'PID' if derivative else 'PI'} law on {format_expr(error)}: {', '.join(parts)}"
+    if gain * derivative > 0:
+        parts.append(f"Kd = {derivative:.4g} (Td = {derivative / gain:.4g}{unit})")
+    return f"{'PID' if len(parts) > 2 else 'PI'} law on {format_expr(error)}: {', '.join(parts)}"

@@ -19,6 +19,8 @@ def run_steps(
     actuators: Sequence[Actuator] = (),
 ) -> dict[str, Array]:
     """A column for each name that the steps assign."""
+    if not steps:
+        return {}
     targets = targets_of(steps)
     inputs = [name for name in reads_of(steps) if name not in targets]
     builder = Builder(inputs, targets, {each.name: each.start for each in actuators})

@@ -43,5 +43,5 @@ def reaction_delay(vocabulary: Vocabulary) -> int:
     tried = {
         delay: tree_error(delay) for delay in sorted({0, 1, min(2, longest), guess // 2, guess})
     }
-    best = min(tried, key=lambda delay: tried[delay])
+    best = min(tried, key=lambda delay: tried[delay] * (1 + 0.015 * delay))
     return best if tried[best] < _WORTHWHILE * tried[0] else 0

@@ -103,9 +103,7 @@ def senses_for(
 ) -> Senses:
     """`known` is the user's knowledge, on the task's logs."""
     logs = known.logs
-    speeds = {
-        found.plant.equation(n).rate.terms[0].feature for n in logs.states if found.is_position(n)
-    }
+    speeds = found.speeds.values()
     steered = (
         {}
         if task.kind != "hold"

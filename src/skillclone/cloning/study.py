@@ -7,10 +7,12 @@ import numpy as np
 from skillclone.cloning.bystanders import heeded_by_operator, heeded_by_plant
 from skillclone.cloning.columns import is_counter, join_angles, plainly_useless
 from skillclone.cloning.episodes import before_events, event_flags, good_episodes, thinned_logs
+from skillclone.cloning.predictions import run_steps
 from skillclone.controllers.steps import Signal
 from skillclone.expr.nodes import Expr, call, names_in
 from skillclone.fitting.selection import least_squares
 from skillclone.identification.forecasts import estimated_states
+from skillclone.identification.memories import helpful_memory
 from skillclone.identification.plant import Identified, identify
 from skillclone.identification.structure import Column, describe_columns
 from skillclone.identification.traces import Traces
@@ -22,7 +24,8 @@ _ROWS_TO_IMITATE = 40_000
 _ROWS_TO_IDENTIFY = 4_000
 _FEWEST_STEPS = 25
 _MOST_STATES = 16  # with more, a few logs cannot pin down a plant
-_USABLE_FIT = 0.72
+_USABLE_FIT, _GOOD_FIT, _CLEARLY_BETTER = 0.72, 0.93, 0.05
+_FEW_STATES = 4
 _LEAST_EXCITATION = 1e-5  # of an action's variance, beyond what the states explain
 
 
@@ -54,8 +57,10 @@ def study(logs: Demonstrations, names: Names) -> Study:
     everything = logs
     good, notes = good_episodes(logs)
     good = thinned_logs(good, _ROWS_TO_IMITATE)
-    logs, prelude = join_angles(thinned_logs(logs, _ROWS_TO_IDENTIFY), names)
-    good = _with_angles(good, logs, prelude)
+    logs, angles = join_angles(thinned_logs(logs, _ROWS_TO_IDENTIFY), names)
+    good = replace(
+        _extended(good, angles), states=logs.states, goals=logs.goals, angles=logs.angles
+    )
     dropped = plainly_useless(logs if len(logs) > len(good) else good)
     logs = _without(logs, list(dropped))
     events = event_flags(logs)
@@ -82,29 +87,40 @@ def study(logs: Demonstrations, names: Names) -> Study:
         )
     good = _without(good, list(dropped))
 
+    prelude = angles
     found, obstacle = _plant(traces, columns, names)
+    if found and found.fit < _GOOD_FIT and len(columns) <= _FEW_STATES:
+        memories = _memories(traces, columns, names)
+        richer = Traces(_extended(traces.logs, memories))
+        rival, trouble = _plant(richer, describe_columns(richer), names) if memories else (None, "")
+        if rival and _fit_of(rival, traces) > found.fit + _CLEARLY_BETTER:
+            found, obstacle = rival, trouble
+            good, prelude = _extended(good, memories), [*prelude, *memories]
     task, others = None, {}
     if found and not obstacle:
         task = _task(found, good, events)
-        others = _others(everything, found, prelude, events)
+        others = _others(everything, found, angles, events)
     return Study(good, tuple(prelude), tuple(events), found, task, obstacle, others, tuple(notes))
+
+
+def _memories(traces: Traces, columns: list[Column], names: Names) -> list[Signal]:
+    found = {each.name: helpful_memory(traces, each) for each in columns if each.driven}
+    note = "Running means, which stand in for inner states that the logs lack"
+    return [Signal(names.fresh(f"{name}_mean"), expr, note) for name, expr in found.items() if expr]
+
+
+def _fit_of(found: Identified, traces: Traces) -> float:
+    return float(np.mean([max(found.plant.equation(name).fit, 0) for name in traces.signals]))
+
+
+def _extended(logs: Demonstrations, signals: list[Signal]) -> Demonstrations:
+    """`logs` with the signals as further states."""
+    columns = run_steps(signals, logs.table, logs.edges)
+    return replace(logs, table={**logs.table, **columns}, states=(*logs.states, *columns))
 
 
 def _without(logs: Demonstrations, names: list[str]) -> Demonstrations:
     return replace(logs, states=tuple(name for name in logs.states if name not in names))
-
-
-def _with_angles(
-    logs: Demonstrations, joined: Demonstrations, prelude: list[Signal]
-) -> Demonstrations:
-    angles = {s.name: np.arctan2(*logs.columns(names_in(s.expr)).T) for s in prelude}
-    return replace(
-        logs,
-        table={**logs.table, **angles},
-        states=joined.states,
-        goals=joined.goals,
-        angles=joined.angles,
-    )
 
 
 def _moving(logs: Demonstrations, still: list[str], events: list[str]) -> Demonstrations:
@@ -165,14 +181,14 @@ def _task(found: Identified, good: Demonstrations, events: list[str]) -> Task:
 
 
 def _others(
-    logs: Demonstrations, found: Identified, prelude: list[Signal], events: list[str]
+    logs: Demonstrations, found: Identified, angles: list[Signal], events: list[str]
 ) -> dict[str, Expr]:
     others: dict[str, Expr] = {
         name: 0.0 if name in events else float(logs.table[name][:_ROWS_TO_IMITATE].mean())
         for name in logs.states
         if name not in found.plant.states
     }
-    for signal in prelude:
+    for signal in angles:
         sine, cosine = names_in(signal.expr)
         if signal.name in found.plant.states:
             others |= {sine: call("sin", signal.name), cosine: call("cos", signal.name)}

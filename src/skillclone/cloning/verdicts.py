@@ -12,7 +12,7 @@ from skillclone.models.model import rule_count
 from skillclone.rehearsal.contest import Result
 from skillclone.rehearsal.task import Task
 
-_TRUSTED_FIT = 0.85
+_TRUSTED_FIT, _LEAST_FIT = 0.85, 0.6  # on average, and for each state
 _TRUSTED_SUCCESS = 0.9  # from the logged starts and goals
 _TRUSTED_MARGIN = 0.6  # in all other scenarios
 _KINDS = {"scores": "linear scores", "rules": "rule list"}
@@ -88,6 +88,7 @@ def _verdict(
     ]
     sound = success["as logged"] >= _TRUSTED_SUCCESS and _overall(results[0]) >= _TRUSTED_MARGIN
     sound &= seen.task.kind != "mimic"  # looking like the operator is not doing the job
+    sound &= all(e.fit >= _LEAST_FIT for e in seen.found.plant.equations if e.rate.terms)
     trust: Trust = "trustworthy" if sound and seen.found.fit >= _TRUSTED_FIT else "doubtful"
     return Verdict(trust, tuple(reasons), contenders, tuple(notes))
 

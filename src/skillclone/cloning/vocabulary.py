@@ -33,7 +33,7 @@ class Vocabulary:
     tests: tuple[Expr, ...] = ()
 
     def with_signals(self, signals: Sequence[Signal]) -> "Vocabulary":
-        columns = run_steps(signals, self.logs.table, self.logs.edges) if signals else {}
+        columns = run_steps(signals, self.logs.table, self.logs.edges)
         logs = replace(self.logs, table={**self.logs.table, **columns})
         return replace(self, logs=logs, signals=(*self.signals, *signals))
 
@@ -84,7 +84,7 @@ def parse_features(logs: Demonstrations, settings: Settings) -> list[Signal]:
             raise OptionError(f"A feature needs a name of its own, which {name!r} is not.")
         signals.append(Signal(name, parse(text, known), "Background knowledge"))
         known.append(name)
-    columns = run_steps(signals, logs.table, logs.edges) if signals else {}
+    columns = run_steps(signals, logs.table, logs.edges)
     for name, column in columns.items():
         if bad := int((~np.isfinite(column)).sum()):
             raise ExpressionError(f"The feature {name!r} has no finite value on {bad:,} row(s).")

@@ -89,15 +89,15 @@ class Library:
         return search(wider, [first])
 
     def _complete(self) -> list[Monomial]:
-        """All products, up to the highest degree that fits in a library."""
-        count = len(self.factors)
-        degree = max(
-            d for d in range(_MOST_FACTORS + 1) if d < 2 or comb(count + d, d) <= _LIBRARY_SIZE
-        )
-        every = (
-            t for d in range(degree + 1) for t in combinations_with_replacement(range(count), d)
-        )
-        return list(filter(self._allowed, every))
+        """All single factors, and then as many products as fit: the plainest factors' first."""
+        everything = range(len(self.factors))
+        terms: list[Monomial] = [(), *((index,) for index in everything)]
+        for degree, oddest in ((2, 0.5), (2, 1.0), (3, 0.5), (2, np.inf), (3, 1.0)):
+            usable = [index for index in everything if self.factors[index].oddness <= oddest]
+            if comb(len(usable) + degree - 1, degree) + len(terms) <= _LIBRARY_SIZE:
+                products = filter(self._allowed, combinations_with_replacement(usable, degree))
+                terms = list(dict.fromkeys([*terms, *products]))
+        return terms
 
     def _allowed(self, term: Monomial) -> bool:
         factors = [self.factors[index] for index in set(term)]

@@ -12,7 +12,7 @@ from skillclone.expr.nodes import Call, Expr, names_in
 from skillclone.expr.numbers import rounded
 from skillclone.fitting.products import Factor, Library, Monomial
 from skillclone.fitting.selection import least_squares
-from skillclone.identification.factors import Recipe, action_factors, state_factors
+from skillclone.identification.factors import Recipe, action_factors, servo_factors, state_factors
 from skillclone.identification.traces import Traces
 from skillclone.identification.whitening import Whitener, difference, likeliest
 from skillclone.models.formulas import Linear, Term
@@ -79,6 +79,7 @@ class RateFitter:
             recipes += state_factors(name, values, angle=angle, position=position)
         for actuator, response in zip(logs.actuators, responses, strict=True):
             recipes += action_factors(actuator, response, actions[actuator.name])
+            recipes += servo_factors(actuator.name, actions[actuator.name], traces.signals)
 
         def library(states: dict[str, Array], acting: Indices) -> Library:
             table = states | {name: values[acting] for name, values in actions.items()}

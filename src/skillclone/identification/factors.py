@@ -28,7 +28,25 @@ def state_factors(name: str, values: Array, *, angle: bool, position: bool) -> l
         recipes.append((call("abs", name), 1.2 + extra, name))
     if max(-low, high) < 2 * np.pi and high - low > 0.7:  # it may be an angle that nobody declared
         recipes += [(call(function, name), 1.0, f"{name} turned") for function in ("sin", "cos")]
-    return recipes
+    return recipes + [(shape, 1.8 + extra, name) for shape in _shapes(name, values)]
+
+
+def _shapes(name: str, values: Array) -> list[Expr]:
+    """Bends for a terrain or a valve's curve, a steep rise for a reaction, and dry friction."""
+    spread = values.std()
+    low, high = np.quantile(values, [0.02, 0.98])
+    corners = {
+        rounded(each, spread / 20)
+        for each in (*np.quantile(values, [0.15, 0.4]), *np.linspace(low, high, 5)[1:-1])
+    }
+    shapes: list[Expr] = [call("max", name, corner) for corner in sorted(corners)]
+    if low > 0:
+        centre, scale = rounded(high, spread / 5), significant((high - low) / 2 or 1, 1)
+        shapes.append(call("exp", call("min", call("div", minus(name, centre), scale), 2)))
+    elif high > 0:
+        edge = significant(0.1 * spread, 1)
+        shapes.append(call("clip", name, -edge, edge))
+    return shapes
 
 
 def action_factors(actuator: Actuator, response: Response, values: Array) -> list[Recipe]:
@@ -45,6 +63,18 @@ def action_factors(actuator: Actuator, response: Response, values: Array) -> lis
                 beyond = minus(name, call("clip", name, -edge, edge))
                 shapes += [beyond, call("sign", beyond)]
             recipes += [(shape, 1.5, _ACTIONS) for shape in shapes]
+    return recipes
+
+
+def servo_factors(action: str, commands: Array, states: dict[str, Array]) -> list[Recipe]:
+    """A state that tracks an action is a servo, and a servo has a top speed."""
+    recipes: list[Recipe] = []
+    for name, values in states.items():
+        gaps = np.abs(commands - values)
+        if 0 < np.median(gaps) < 0.5 * commands.std():
+            edges = {significant(share * gaps.max(), 2) for share in (0.1, 0.17, 0.28, 0.45)}
+            lead = minus(action, name)
+            recipes += [(call("clip", lead, -edge, edge), 0.9, _ACTIONS) for edge in sorted(edges)]
     return recipes
 
 

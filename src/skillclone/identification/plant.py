@@ -24,7 +24,7 @@ from skillclone.program.tables import evaluate
 _FOLDS = 3
 _LONGEST_HORIZON = 15
 _STARTS_PER_FOLD = 128
-_GOOD_FIT, _CLEARLY_BETTER = 0.9, 0.03
+_GOOD_FIT = 0.9
 _SLIGHT = 0.04  # of a rate's deviation
 
 
@@ -33,18 +33,19 @@ class Identified:
     """A plant model, with what rehearsal needs to know of its doubts.
 
     `rates` holds the regression behind each fitted equation. `states` gives each state at each row
-    of the logs, without noise.
+    of the logs, without noise. `speeds` gives, for each position, the state that is its rate.
     """
 
     plant: PlantModel
     rates: dict[str, FittedRate]
     states: dict[str, Array]
+    speeds: dict[str, str]
     traces: Traces
 
     @property
     def fit(self) -> float:
-        """The mean held-out fit of the logged states that have an equation."""
-        fits = [e.fit for e in self.plant.equations if not e.hidden and e.rate.terms]
+        """The mean held-out fit of the states that have an equation."""
+        fits = [e.fit for e in self.plant.equations if e.rate.terms]
         return float(np.mean(np.maximum(fits, 0))) if fits else 0.0
 
     @cached_property
@@ -81,11 +82,7 @@ class Identified:
 
     def is_position(self, name: str) -> bool:
         """Whether the state's rate is just another state, which no change of plant would alter."""
-        rate = self.plant.equation(name).rate
-        if not rate.terms or rate.terms[0].feature not in self.states.keys() - {name}:
-            return False
-        values = self._term_values(rate)
-        return bool(values[:, 1:].sum(axis=1).std() < 0.2 * values[:, 0].std())
+        return name in self.speeds
 
     def resample(self, name: str, count: int, rng: np.random.Generator) -> Array:
         """Coefficients that the logs support about as well, as (draw, feature)."""
@@ -124,15 +121,25 @@ def identify(traces: Traces, columns: list[Column], names: Names) -> Identified:
         responses = better
         rates = fitted(hidden, "midpoint")
 
-    noise = {column.name: column.noise for column in [*columns, *driven]}
-    found = _validated(_assemble(traces, rates, hidden, responses, noise, "midpoint"))
+    known = {column.name: column for column in [*columns, *driven]}
+    found = _validated(_assemble(traces, rates, hidden, responses, known, "midpoint"))
+    # Where a simulator steps by Euler's rule, positions seem to feel the actions directly.
+    felt = any(found.gains[name].any() for name in found.speeds)
     simpler: list[Integrator] = ["midpoint", "start"] if hidden else ["start"]
     for integrator in simpler:
-        if found.fit < _GOOD_FIT:
+        if found.fit < _GOOD_FIT or (felt and not hidden):
             rates = fitted({}, integrator)
-            other = _validated(_assemble(traces, rates, {}, responses, noise, integrator))
-            found = other if other.fit > found.fit + _CLEARLY_BETTER else found
+            other = _validated(_assemble(traces, rates, {}, responses, known, integrator))
+            found = max(found, other, key=_merit)
     return found
+
+
+def _merit(found: Identified) -> float:
+    """Every action must have an effect. Then fit counts, less a price for each term and for
+    Euler's rule, which real plants do not follow."""
+    terms = sum(len(equation.rate.terms) for equation in found.plant.equations)
+    responds = np.array(list(found.gains.values())).any(axis=0).mean()
+    return responds + found.fit - 0.003 * terms - 0.004 * (found.plant.integrator == "start")
 
 
 def _reconsidered(column: Column, fitter: RateFitter, traces: Traces) -> Column:
@@ -149,13 +156,13 @@ def _assemble(
     rates: dict[str, FittedRate],
     hidden: dict[str, str],
     responses: list[Response],
-    noise: dict[str, float],
+    columns: dict[str, Column],
     integrator: Integrator,
 ) -> Identified:
     equations, fitted = [], {}
     for name in traces.logs.states:
         floor, ceiling = traces.stops[name]
-        deviation = min(noise[name], rates[name].noise) if name in rates else 0.0
+        deviation = min(columns[name].noise, rates[name].noise) if name in rates else 0.0
         logged = StateEquation(
             name,
             Linear(),
@@ -177,7 +184,8 @@ def _assemble(
     plant = PlantModel(
         tuple(equations), tuple(responses), traces.logs.sample_time, integrator, horizon
     )
-    return Identified(plant, fitted, estimated_states(plant, traces), traces)
+    speeds = {name: each.speed for name, each in columns.items() if each.speed} | hidden
+    return Identified(plant, fitted, estimated_states(plant, traces), speeds, traces)
 
 
 def held_out(found: Identified) -> tuple[Indices, Array]:

@@ -9,7 +9,7 @@ A column y has three rival descriptions, each linear in the other columns and th
 A column that no action or other column helps to predict is not driven: it is a bystander.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,11 +57,14 @@ class Description:
 
 @dataclass(frozen=True)
 class Column:
+    """`speed` names the logged column that is this one's rate, if there is one."""
+
     name: str
     driven: bool
     description: Description
     noise: float
     misfit: float
+    speed: str
 
     @property
     def lacks_rate(self) -> bool:
@@ -105,7 +108,14 @@ def describe_columns(traces: Traces) -> list[Column]:
         if name not in paired and (best.misfit - second_order.misfit) * count > _CLEAR_EVIDENCE / 2:
             best = second_order
         described.append(
-            Column(name, driven or name in paired, best.description, best.noise, best.misfit)
+            Column(
+                name,
+                driven or name in paired,
+                best.description,
+                best.noise,
+                best.misfit,
+                speeds[name][0],
+            )
         )
     return described
 
@@ -117,7 +127,7 @@ def redescribe(column: Column, features: Array, traces: Traces, *, second_order:
     rivals = rivals[2:] if second_order else rivals[:2]
     fits = [_fit(traces, rival, traces.signals[column.name], _taps(traces)) for rival in rivals]
     best = min(fits, key=lambda fit: fit.misfit)
-    return Column(column.name, column.driven, best.description, best.noise, best.misfit)
+    return replace(column, description=best.description, noise=best.noise, misfit=best.misfit)
 
 
 def find_responses(traces: Traces, columns: list[Column]) -> list[Response]:

@@ -17,6 +17,7 @@ from skillclone.rehearsal.task import Task
 KINDS = ("as logged", "wider starts", "new goals", "changed plant")
 
 _FARTHER = 1.6  # times the operator's greatest distance
+_SEVERITIES = 0.1, 0.25, 0.55, 1.0  # of the change of plant in each kind of scenario
 _GAINS = 0.6, 1.5
 _WIDER = {"hold": 0.9, "arrive": 0.03, "build up": 0.15, "mimic": 0.15}  # shares of the reach
 _HEADROOM_USED = 0.55  # by a constant disturbance
@@ -67,9 +68,9 @@ def draw_scenarios(
         starts[name] = np.where(
             wider, moved, logged + np.clip(jitter, -0.02 * habit.reach, 0.02 * habit.reach)
         )
-    changed = kinds == 3
-    # A small change goes with every situation, as no learned plant is exact.
-    severity = np.where(changed, 1.0, np.where(kinds == 0, 0.1, 0.25))
+    # A small change goes with every situation, as no learned plant is exact, least of all
+    # at goals that the logs never visited.
+    severity = np.array(_SEVERITIES)[kinds]
     severity *= {"hold": 1.0, "arrive": 0.15}.get(task.kind, 0.4)
     coefficients = _changed_plants(found, task, severity, rng)
     return Scenarios(
@@ -130,6 +131,9 @@ def _changed_plants(
         gains[actuator.name] = np.exp(severity * middle + half * uniform())
         room = min(resting[actuator.name] - actuator.low, actuator.high - resting[actuator.name])
         pushes.append(_HEADROOM_USED * max(room, 0) * uniform(0.7))
+    # With more goals than actuators, a push that no actuator can cancel makes them unreachable.
+    steered = [name for name in task.goals if name not in found.speeds.values()]
+    unmatched = 0.5 if len(steered) <= len(logs.actuators) else 0.0
     plants = {}
     for name, rate in found.rates.items():
         drawn = found.resample(name, count, rng)
@@ -137,7 +141,7 @@ def _changed_plants(
         if rate.features and not found.is_position(name):
             terms = evaluate(rate.features, logs.table) * rate.coefficients()
             size, at_rest = terms.sum(axis=1).std(), _at_rest(rate.features, task)
-            offset = found.gains[name] @ np.array(pushes) + size * uniform(0.5)
+            offset = found.gains[name] @ np.array(pushes) + size * uniform(unmatched)
             for index, feature in enumerate(rate.features):
                 if acting := [action for action in names_in(feature) if action in gains]:
                     offset += drawn[:, index] * at_rest[index] * (1 - gains[acting[0]])

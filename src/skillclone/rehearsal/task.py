@@ -7,7 +7,7 @@ import numpy as np
 
 from skillclone.arrays import Array, Indices
 from skillclone.logs.demonstrations import Demonstrations
-from skillclone.rehearsal.habits import Habit, attempts_in, habit_of
+from skillclone.rehearsal.habits import Habit, attempts_in, distance, endings_of, habit_of
 
 _SETTLED = 0.12  # of its reach: a state that ends this close to one value was brought there
 _GROWTH = 1.4
@@ -54,7 +54,8 @@ class Task:
     def tolerance(self, state: str) -> float:
         """How near its goal a state must stay to count as there: about as near as the operator."""
         habit = self.habits[state]
-        return float(np.clip(3 * habit.miss, 0.01 * habit.reach, 0.15 * habit.reach))
+        tightest = 0.01 if state in self.logs.goals else 0.025
+        return float(np.clip(3 * habit.miss, tightest * habit.reach, 0.15 * habit.reach))
 
 
 def infer_task(logs: Demonstrations, *, ends_on_event: bool) -> Task:
@@ -66,7 +67,7 @@ def infer_task(logs: Demonstrations, *, ends_on_event: bool) -> Task:
         habit = habit_of(logs.table[name], aim, attempts, angle=name in logs.angles)
         habits[name] = replace(habit, rest=goal) if isinstance(goal, float) else habit
     finish = None if ends_on_event or len(logs.goals) > 1 else _finish(logs)
-    goals = dict(logs.goals) or ({} if finish else _resting_places(logs, habits))
+    goals = dict(logs.goals) or ({} if finish else _resting_places(logs, habits, attempts))
     kind: Kind = "arrive" if finish else "hold" if goals else "mimic"
     if kind == "mimic" and _grows(logs, attempts):
         kind = "build up"
@@ -76,11 +77,18 @@ def infer_task(logs: Demonstrations, *, ends_on_event: bool) -> Task:
     return Task(kind, goals, finish, habits, logs, attempts, steps, ends_on_event)
 
 
-def _resting_places(logs: Demonstrations, habits: dict[str, Habit]) -> dict[str, str | float]:
+def _resting_places(
+    logs: Demonstrations, habits: dict[str, Habit], attempts: Indices
+) -> dict[str, str | float]:
     states = {name: habits[name] for name in logs.states}
     # In a motion that never rests, one state may still end near one value by chance.
     if any(habit.wobble > 2.5 * _SETTLED * habit.reach for habit in states.values()):
         return {}
+    for name, habit in states.items():
+        ends = (logs.table[name][rows[[0, -1]]] for rows in endings_of(attempts))
+        drifts = [distance(last, first, angle=name in logs.angles) for first, last in ends]
+        if abs(np.median(drifts)) > max(_SETTLED * habit.reach, 2.8 * habit.wobble):
+            return {}
     return {name: each.rest for name, each in states.items() if each.miss < _SETTLED * each.reach}
 
 

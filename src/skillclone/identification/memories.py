@@ -1,0 +1,33 @@
+"""A slow inner state, such as a concentration or a wall's heat, stood in for by a running mean."""
+
+import numpy as np
+
+from skillclone.expr.nodes import Call, call
+from skillclone.fitting.selection import least_squares
+from skillclone.identification.structure import Column
+from skillclone.identification.traces import Traces
+from skillclone.identification.whitening import difference, likeliest
+from skillclone.program.tables import evaluate
+
+_WEIGHTS = (0.003, 0.006, 0.012, 0.02, 0.035, 0.06, 0.1)
+_CLEAR_GAIN = 0.05  # in misfit for each row
+
+
+def helpful_memory(traces: Traces, column: Column) -> Call | None:
+    """The running mean of `column` that best explains its changes, if one clearly helps."""
+    logs, rows = traces.logs, traces.steps
+    if column.speed or column.lacks_rate or column.name in logs.angles:
+        return None
+    levels = logs.columns([*logs.states, *logs.actions])
+    levels = np.column_stack([levels - levels.mean(axis=0), np.ones(len(logs))])
+    target = difference(traces.signals[column.name], rows, 1)
+    memories = [call("smooth", column.name, weight) for weight in _WEIGHTS]
+    values = evaluate(memories, logs.table, logs.edges)
+    values -= levels @ least_squares(levels, values)
+
+    def misfit(columns: list[np.ndarray]) -> float:
+        return likeliest(traces.whiteners[1], np.column_stack(columns)[rows], target).misfit
+
+    misfits = [misfit([levels, each]) for each in values.T]
+    helps = min(misfits) < misfit([levels]) - _CLEAR_GAIN
+    return memories[int(np.argmin(misfits))] if helps else None
