@@ -74,7 +74,11 @@ def choose(
     if not settings.needs_plant:
         if (loop := _running_loop(seen, plain, delay, settings, names.copy())) is not None:
             only = Candidate("incremental", "incremental", loop.steps)
-            return Clone((only,), verdicts.of_loop(seen, loop, rehearse([only])))
+            results = rehearse([only])
+            # Coupled loops that drift in replay and fail in rehearsal are some other controller.
+            failing = results and results[0].success["as logged"] < 0.5 and loop.replay_fit < 0.98
+            if not (failing and len(loop.loops) > 1):
+                return Clone((only,), verdicts.of_loop(seen, loop, results))
         must = (
             stage is None
             or settings.formulation != "auto"
@@ -133,11 +137,20 @@ def _running_loop(
     if loop is None:
         return None
     static_fit, static_step_fit = static_fits(plain, delay)
-    if static_fit > _EXACTLY_STATIC or (seen.task and not loop.is_proper):
+    if static_fit > _EXACTLY_STATIC:
         return None
     if is_running_plant(logs):
         telling = loop.step_fit > _SOMEWHAT_REGULAR or (static_fit < 0.5 and not seen.task)
-        return loop if telling and 1 - loop.step_fit < 0.97 * (1 - static_step_fit) else None
+        drifts = (
+            loop.step_fit < _MACHINE_LIKE
+            and loop.replay_fit < min(static_fit - 0.3, 0.3)
+            and static_fit > 0.6
+        )
+        return (
+            loop
+            if telling and not drifts and 1 - loop.step_fit < 0.97 * (1 - static_step_fit)
+            else None
+        )
     # What a static law leaves of the action itself is the integral's work.
     integrates = 1 - loop.replay_fit < 0.5 * (1 - static_fit)
     return loop if loop.step_fit > _MACHINE_LIKE and integrates else None

@@ -27,21 +27,21 @@ def plainly_useless(logs: Demonstrations) -> dict[str, str]:
     varied = [name for name in reversed(optional) if name not in useless]
     for name in sorted(varied, key=lambda n: (n in logs.angles, -round(_jitter(logs.table[n]), 6))):
         others = {
-            f"echoes {other}": logs.table[other]
+            f"an echo of {other!r}": logs.table[other]
             for other in logs.states
             if other not in (name, *useless)
         }
         for state, goal in logs.goals.items():
             if isinstance(goal, str):
-                others[f"echoes {goal}"] = logs.table[goal]
-                others[f"echoes {state} - {goal}"] = logs.table[state] - logs.table[goal]
+                others[f"an echo of {goal!r}"] = logs.table[goal]
+                others[f"an echo of {state!r} less its goal"] = logs.table[state] - logs.table[goal]
         for reason, source in others.items():
             if _echoes(logs.table[name], source, inside):
                 useless[name] = reason
                 break
         else:
             if action := _echoed_action(logs.table[name], logs):
-                useless[name] = f"echoes an earlier {action}"
+                useless[name] = f"an echo of an earlier {action!r}"
     return useless
 
 

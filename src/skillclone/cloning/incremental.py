@@ -25,7 +25,7 @@ from skillclone.models.trees import Leaf
 from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
 
-_WORTHWHILE = 0.7  # the held-out error with a further term, against the error without it
+_WORTHWHILE = 0.85  # the held-out error with a further term, against the error without it
 _MOST_TERMS = 6
 _REPLAY_ROWS = 200  # a free run is restarted from the logged action this often
 
@@ -40,7 +40,6 @@ class Loop:
     law: Law
     step_fit: float
     replay_fit: float
-    is_proper: bool  # its integral action works with its proportional action, not against it
 
 
 @dataclass(frozen=True)
@@ -51,10 +50,6 @@ class Incremental:
     @property
     def step_fit(self) -> float:
         return float(np.mean([loop.step_fit for loop in self.loops]))
-
-    @property
-    def is_proper(self) -> bool:
-        return all(loop.is_proper for loop in self.loops)
 
     @property
     def replay_fit(self) -> float:
@@ -80,12 +75,14 @@ def fit_incremental(logs: Demonstrations, time_unit: str, names: Names) -> Incre
         state: [call("change", s.name), s.name] for state, s in signals.items()
     }
     extras: list[Expr] = []
-    for state, signal in signals.items():
-        step = call("change", signal.name)
+    for state, goal in logs.goals.items():
+        # Further terms act on the reading alone, so a set-point step that the logs lack is no kick.
+        step = (
+            call("wrap", call("change", state)) if state in logs.angles else call("change", state)
+        )
         extras += [call("change", step), call("smooth", step, 0.3), call("delayed", step, 2)]
-        extras.append(call("change", call("change", state)))
-        if isinstance(goal := logs.goals[state], str):
-            extras.append(call("change", goal))
+        if isinstance(goal, str):
+            extras += [call("change", goal), call("change", call("change", goal))]
     extras += [
         call("change", name) for name in logs.states if name not in (*logs.goals, *logs.angles)
     ]
@@ -152,13 +149,9 @@ def _loop(
     note = _gains(
         dict(zip(chosen, slopes, strict=True)), state, pairs[state], logs.sample_time, time_unit
     )
-    proper = slopes[0] * slopes[1] > 0 or abs(slopes[1]) < 1e-3 * abs(slopes[0])
     step_fit = 1 - error**2 / (moves[free].var() or np.inf) if moves[free].any() else 0.0
     return Loop(
-        Law((actuator.name,), leaf, note),
-        step_fit,
-        _replay_fit(logs, actuator, guesses, usable),
-        proper,
+        Law((actuator.name,), leaf, note), step_fit, _replay_fit(logs, actuator, guesses, usable)
     )
 
 
@@ -180,8 +173,7 @@ def _gains(
     change, error = own
     unit = f" {time_unit}" if time_unit else ""
     gain, integral = slopes[change], slopes[error] / step
-    on_reading = slopes.get(call("change", call("change", state)), 0.0)
-    derivative = (slopes.get(call("change", change), 0.0) - on_reading) * step
+    derivative = -slopes.get(call("change", call("change", state)), 0.0) * step
     parts = [f"Kp = {gain:.4g}", f"Ki = {integral:.4g}"]
     if gain * integral > 0:
         parts[-1] += f" (Ti = {gain / integral:.4g}{unit})"

@@ -64,7 +64,7 @@ def previews(
         return forecasts, None
     steps = [step for step in controller.steps if step.targets[0] not in targets_of(seen.prelude)]
     rehearsal = Rehearsal(Stage(seen.found, seen.task, seen.others, seed=0), steps)
-    runs = rehearsal.runs(np.empty((1, 0)), 0, stride=1)
+    runs = rehearsal.runs(np.empty((1, 0)), [0], stride=1)
     tracks = {name: values[0].T for name, values in runs.states.items()}
     kinds = [KINDS[index % len(KINDS)] for index in range(runs.roughness.shape[1])]
     return forecasts, RehearsedRuns(kinds, tracks, runs.goals)

@@ -76,15 +76,14 @@ def study(logs: Demonstrations, names: Names) -> Study:
         heeded = heeded_by_operator(
             thinned_logs(_without(good, list(dropped)), _ROWS_TO_IDENTIFY), idle, counters
         )
-        dropped |= {name: "affects nothing" for name in idle if name not in heeded}
-        dropped |= {name: "only counts" for name in counters if name not in heeded}
+        dropped |= {name: "without effect" for name in idle if name not in heeded}
+        dropped |= {name: "only a count or a label" for name in counters if name not in heeded}
         if set(dropped).intersection(moving.states):
             traces = Traces(_without(moving, list(dropped)))
             columns = describe_columns(traces)
-    if dropped:
-        notes.append(
-            "Left out " + ", ".join(f"{name} ({why})" for name, why in dropped.items()) + "."
-        )
+    for why in dict.fromkeys(dropped.values()):
+        columns_left_out = ", ".join(repr(name) for name in dropped if dropped[name] == why)
+        notes.append(f"Left out as {why}: {columns_left_out}.")
     good = _without(good, list(dropped))
 
     prelude = angles

@@ -23,6 +23,7 @@ from skillclone.rehearsal.task import Task
 
 LANES = 32  # scenarios in one batch
 BATCHES = 16
+_BLOCK = 2 * LANES
 _MOMENTS = 30
 _EXTRA_NOISE = 1.2
 
@@ -56,9 +57,8 @@ class Stage:
         self.stride = max(1, round(task.steps / _MOMENTS))
         self.steps = task.steps // self.stride * self.stride
         noises = np.array([each.noise for each in found.plant.equations if not each.hidden])
-        self.noise = (
-            rng.standard_normal((self.steps, len(noises), LANES)) * noises[:, None] * _EXTRA_NOISE
-        )
+        noise = rng.standard_normal((self.steps, len(noises), LANES)) * noises[:, None]
+        self.noise = np.tile(noise * _EXTRA_NOISE, _BLOCK // LANES)
 
 
 class Rehearsal:
@@ -71,11 +71,10 @@ class Rehearsal:
         registers = self._bytecode.registers
         self.knobs = [knob for knob in knobs_in(steps) if knob in registers]
         self._knob_registers = [registers[knob] for knob in self.knobs]
-        table = np.repeat(self._bytecode.initial[:, None], LANES * BATCHES, axis=1)
+        self._registers = np.repeat(self._bytecode.initial[:, None], LANES * BATCHES, axis=1)
         for key, values in self._by_scenario.items():
             if key in registers:
-                table[registers[key]] = values
-        self._batches = np.ascontiguousarray(table.reshape(-1, BATCHES, LANES).transpose(1, 0, 2))
+                self._registers[registers[key]] = values
 
     @property
     def work(self) -> int:
@@ -85,24 +84,30 @@ class Rehearsal:
 
     def outcome(self, values: Array, batches: Sequence[int]) -> Outcome:
         """`values` is (member, knob)."""
-        scored = [
-            score(self.stage.task, self.runs(values, each), self.stage.haste) for each in batches
-        ]
-        return Outcome(*(np.hstack(part) for part in zip(*scored, strict=True)))
+        return Outcome(*score(self.stage.task, self.runs(values, batches), self.stage.haste))
 
-    def runs(self, values: Array, batch: int, stride: int | None = None) -> Runs:
+    def runs(self, values: Array, batches: Sequence[int], stride: int | None = None) -> Runs:
+        """Each member in each batch of scenarios, seen every `stride` steps."""
         stage, stride = self.stage, stride or self.stage.stride
-        blocks = np.repeat(self._batches[batch][None], len(values), axis=0)
-        blocks[:, self._knob_registers] = values[:, :, None]
-        record = np.empty((len(values), stage.steps // stride, self._bytecode.output_count, LANES))
+        lanes = (np.array(batches)[:, None] * LANES + np.arange(LANES)).ravel()
+        count = len(values) * len(lanes)
+        # Members and batches lie side by side, in blocks of the width that the kernel runs best.
+        member, lane = np.divmod(np.arange(-(-count // _BLOCK) * _BLOCK) % count, len(lanes))
+        registers = self._registers[:, lanes[lane]]
+        registers[self._knob_registers] = values[member].T
+        blocks = np.ascontiguousarray(registers.reshape(len(registers), -1, _BLOCK).swapaxes(0, 1))
+        record = np.empty((len(blocks), stage.steps // stride, self._bytecode.output_count, _BLOCK))
         kernel.sweep(self._bytecode.code, blocks, stage.noise, record, stride)
-        lanes, names = slice(batch * LANES, (batch + 1) * LANES), stage.found.plant.states
+        outputs = record.transpose(2, 1, 0, 3).reshape(*record.shape[2:0:-1], -1)[..., :count]
+        *states, roughness, waiting = outputs.reshape(
+            *outputs.shape[:2], len(values), len(lanes)
+        ).swapaxes(1, 2)
         return Runs(
-            {name: record[:, :, index] for index, name in enumerate(names)},
-            {name: values[lanes] for name, values in stage.scenarios.starts.items()},
-            {name: values[lanes] for name, values in stage.scenarios.goals.items()},
-            roughness=record[:, -1, -2] / stage.steps,
-            waiting=record[:, -1, -1] / stage.steps,
+            dict(zip(stage.found.plant.states, states, strict=True)),
+            {name: each[lanes] for name, each in stage.scenarios.starts.items()},
+            {name: each[lanes] for name, each in stage.scenarios.goals.items()},
+            roughness=roughness[:, -1] / stage.steps,
+            waiting=waiting[:, -1] / stage.steps,
         )
 
     def _closed_loop(self, steps: Sequence[Step]) -> Program:
