@@ -1,11 +1,12 @@
 """The recorder without a browser: keys, logs, cloning and the ghost."""
 
 from contextlib import closing
+from copy import copy
 
 import numpy as np
 import pandas as pd
 import pytest
-from example_controllers import crane_controller
+from example_controllers import by_hand, crane_controller
 from example_plants import python_tank
 from keyboard_players import play
 
@@ -13,7 +14,7 @@ from skillclone.controllers.schema import Actuator
 from skillclone.errors import InputError, LogError, OutputError
 from skillclone.plants.catalogue import BUILT_IN, open_plant
 from skillclone.plants.controls import usual_controls
-from skillclone.plants.plant import Ending
+from skillclone.plants.plant import Ending, PlantError, State
 from skillclone.recording import views
 from skillclone.recording.session import Phase, Session
 
@@ -203,3 +204,25 @@ def test_a_picture_keeps_its_shapes_and_moves_them(name, tmp_path):
     assert all((a.kind, len(a.points)) == (b.kind, len(b.points)) for a, b in pairs)
     assert all(a != b for a, b in pairs if a.tone == "load")
     assert {"goal", "load"} <= {shape.tone for shape in after}
+
+
+def test_a_plant_too_wide_to_log_is_refused(tmp_path):
+    wide = copy(CRANE)
+    wide.states = tuple(State(f"pixel_{index}") for index in range(3000))
+    with pytest.raises(PlantError, match="3,000 values"):
+        Session(wide, tmp_path)
+
+
+def test_an_environment_restarts_for_a_slider_and_has_a_ghost_only_from_the_same_start(tmp_path):
+    plant = open_plant("gym:Pendulum-v1")
+    with closing(Session(plant, tmp_path)) as session:
+        path = keep_a_fumble(session)
+        session.clone = by_hand("action_0 = 0", {}, plant.actuators, plant.sample_time)
+        session.watch()
+        ticks(session, 3)
+        session.move("g", 1e9)
+        assert (session.drive.steps, session.drive.conditions["g"]) == (0, 14)
+        assert session.ghost.conditions["g"] == 10
+        path.rename(path.with_stem(path.stem.replace("001", "002")))
+        session.watch()
+        assert session.ghost is None and session.drive.conditions["g"] == 14

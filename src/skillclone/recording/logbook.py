@@ -8,18 +8,24 @@ from tempfile import TemporaryFile
 import numpy as np
 import pandas as pd
 
+from skillclone import limits
 from skillclone.arrays import Array
 from skillclone.errors import LogError, OutputError
 from skillclone.files import PathLike, write_atomically
 from skillclone.plants.demonstrations import as_log
 from skillclone.plants.episodes import Episode
-from skillclone.plants.plant import Plant
+from skillclone.plants.plant import Plant, PlantError
 
 
 class Logbook:
     """Holds nothing in memory, so runs of an earlier day count, and deleted ones do not."""
 
     def __init__(self, plant: Plant, folder: PathLike) -> None:
+        if len(plant.columns) + len(plant.actuators) >= limits.LOG_COLUMNS:
+            raise PlantError(
+                f"{plant.name} shows {len(plant.columns):,} values, and a log may have "
+                f"{limits.LOG_COLUMNS:,} columns. Observe its state rather than its picture."
+            )
         self.plant, self.folder = plant, Path(folder)
         self.stem = re.sub(r"\W+", "-", plant.name).strip("-")
         try:  # refuse now, not after the first run has been played

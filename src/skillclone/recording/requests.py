@@ -44,6 +44,8 @@ def decode(message: str | bytes) -> Request:
 
 
 def carry_out(request: Request, session: Session) -> None:
+    if isinstance(request, Move | Press):
+        session.complaint = ""
     match request:
         case Hold(control, value):
             session.hold(control, value)
@@ -52,5 +54,4 @@ def carry_out(request: Request, session: Session) -> None:
         case Move(name, value):
             session.move(name, value)
         case Press(button):
-            session.complaint = ""
             getattr(session, button)()

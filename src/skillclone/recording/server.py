@@ -74,7 +74,7 @@ class _Server:
         session, status = self._session, views.status(self._session)
         versions = (
             (views.setup, None),
-            (views.clone, id(session.clone)),
+            (views.clone, (session.clone,)),
             (views.scene, (session.drive, session.drive.steps)),
             (views.status, status),
         )

@@ -48,7 +48,7 @@ class Session:
         self.lesson: Lesson | None = None
         self.clone: Controller | None = None
         self.ghost: Drive | None = None
-        self._moved: dict[str, float] = {}
+        self._moved: Conditions = {}
         self.drive = self._fresh_drive()
 
     @property
@@ -115,24 +115,24 @@ class Session:
             self.lesson = Lesson(self.plant, [*self._kept().values()])
             self.phase = Phase.LEARNING
 
-    def watch(self) -> None:
-        """Let the clone drive from where the last kept run began."""
+    def watch(self, moved: Conditions | None = None) -> None:
+        """Let the clone drive from where the last kept run began, with the sliders `moved`."""
         if self.clone is None or self.phase not in (Phase.READY, Phase.WATCHING):
             return
-        if self.phase == Phase.READY:
-            self._moved = {}
+        moved = moved or (self._moved if self.phase == Phase.WATCHING else {})
         number, path = self._kept().popitem()
         first, actions = self.logbook.read(path)
         conditions = self.plant.draw(seed=number)
         conditions |= {name: value for name, value in first.items() if name in conditions}
         policy = wire(self.clone, self.plant, ()).policy(self.plant, [number])
-        drive = self._begin(policy, conditions | self._moved, number)
+        drive = self._begin(policy, {**conditions, **moved}, number)
+        self._moved = moved  # only now, as the plant may refuse a value
         # Once the logged actions run out, the ghost has none, and stays where it is.
         logged, nothing = iter(actions), np.full(len(self.plant.actuators), np.nan)
         ghost = self._begin(lambda _: next(logged, nothing)[:, None], conditions, number)
         self._show(Phase.WATCHING, drive, ghost)
         if not np.allclose(ghost.state, [first[state.name] for state in self.plant.states]):
-            self._show(Phase.WATCHING, drive)  # its start cannot be had again
+            self._show(Phase.WATCHING, drive)  # no ghost, as its start cannot be had again
 
     def move(self, name: str, value: float) -> None:
         """Move a set-point or parameter under the clone, which carries on from where it is."""
@@ -140,15 +140,16 @@ class Session:
             raise InputError(unknown("slider", name, self.sliders))
         if self.phase != Phase.WATCHING:
             return
-        self._moved[name] = float(np.clip(value, *self.sliders[name]))
+        moved = {**self._moved, name: float(np.clip(value, *self.sliders[name]))}
         drive = self.drive
         placeable = all(state.start for state in self.plant.states)
         if placeable and drive.ending in (Ending.RUNNING, Ending.TIME_UP):
-            conditions = {**drive.readings, **self._moved}
+            conditions = {**drive.readings, **moved}
             onward = Drive(self.plant, drive.policy, conditions, drive.seed, drive.held)
             self._show(Phase.WATCHING, onward, self.ghost)
+            self._moved = moved
         else:
-            self.watch()
+            self.watch(moved)
 
     def close(self) -> None:
         for each in filter(None, (self.drive, self.ghost)):

@@ -28,12 +28,13 @@ export class Controls {
 }
 
 class Control {
-  constructor({ actuator, keys }, hold) {
+  constructor({ actuator, keys, rest }, hold) {
     Object.assign(this, { actuator, hold, pressed: [] });
     this.keys = keys.map((key) => this.makeKey(key));
     this.value = element("output");
     const parts = this.keys.map((key) => key.button);
-    if (!actuator.levels.length) parts.splice(1, 0, this.makeLever(keys.map((key) => key.value)));
+    const reach = [rest ?? actuator.start, ...keys.map((key) => key.value)];
+    if (!actuator.levels.length) parts.splice(1, 0, this.makeLever(reach));
     this.card = element(
       "div",
       { className: "card control" },

@@ -44,7 +44,7 @@ export class Panels {
     if (progress) [byId("doing").textContent, byId("share").value] = progress;
     fillList("runs", runs);
     byId("advice").textContent =
-      runs.length < GOOD_RUN_COUNT ? "One run is enough to try. Three good ones clone better." : "";
+      runs.length < GOOD_RUN_COUNT ? "One run is enough to try. A few give it more to go on." : "";
     byId("learn").disabled = !runs.length || !["ready", "watching"].includes(phase);
     byId("watch").hidden = byId("clone").hidden || phase !== "ready";
   }

@@ -21,6 +21,7 @@ export class Stage {
   // Arrive at `scene` in `seconds`.
   async show({ look, ghost }, seconds) {
     const [frame, ghostFrame] = await Promise.all([look.frame, ghost?.frame].map(decode));
+    this.canvas.classList.toggle("blank", !look.picture && !frame);
     const now = performance.now();
     this.from = this.at(now);
     this.to = { picture: look.picture, ghost: ghost?.picture };
