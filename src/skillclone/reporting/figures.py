@@ -16,6 +16,7 @@ from skillclone.reporting.runs import Run
 
 MOST_STATES, MOST_ACTIONS, _MOST_PLANES, _MOST_FORECASTS = 9, 6, 3, 6  # charts of each kind
 _FORECASTS_ALONG = 14  # horizons that one chart spans
+_SWITCHES_SHOWN = 40  # of a discrete action; more would merge into a block
 _RATE_CORRELATION = 0.95  # with a state's changes, for a column to count as its rate
 
 
@@ -53,6 +54,8 @@ class Figures:
             curves = [
                 Curve(run.role, run.time, run.table[name]) for run in runs if name in run.table
             ]
+            if actuator.levels:
+                curves = _first_switches(curves)
             if curves:
                 yield line_chart(self._label(name), self._time, curves, words=actuator.labels)
 
@@ -140,6 +143,13 @@ def sweep_charts(evaluation: Evaluation) -> Iterator[Chart]:
         ]
         if len(rows) > 1:
             yield interval_chart(label, name, np.array(rows, float), percent=field == "success")
+
+
+def _first_switches(curves: list[Curve]) -> list[Curve]:
+    """The curves, up to when the busiest has switched as often as a chart can show."""
+    too_late = (curve.x[np.flatnonzero(np.diff(curve.y))[_SWITCHES_SHOWN:]] for curve in curves)
+    end = min((times[0] for times in too_late if len(times)), default=np.inf)
+    return [Curve(each.role, each.x[each.x <= end], each.y[each.x <= end]) for each in curves]
 
 
 def _first(columns: Mapping[str, Array], order: Sequence[str]) -> list[tuple[str, Array]]:

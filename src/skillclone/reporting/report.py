@@ -5,6 +5,7 @@ from typing import Any
 
 import jinja2
 from markupsafe import Markup
+from threadpoolctl import threadpool_limits
 
 from skillclone.cloning.previews import previews
 from skillclone.controllers import text
@@ -65,12 +66,15 @@ def _drawn(
     controller: Controller, logs: Demonstrations | None, evaluation: Evaluation | None
 ) -> dict[str, Any]:
     """The parts that rest on runs."""
-    forecasts, rehearsed = previews(controller, logs) if logs and controller.plant else (None, None)
+    forecasts, rehearsed = None, None
+    if logs and controller.plant:
+        with threadpool_limits(1):  # as in learning, so that the same plant is found again
+            forecasts, rehearsed = previews(controller, logs)
     logged = runs.logged_runs(logs) if logs else []
     measured = runs.measured_runs(controller, evaluation) if evaluation else []
     predicted = []
     if rehearsed and not measured:
-        predicted = runs.predicted_runs(rehearsed, controller.sample_time)
+        predicted = runs.predicted_runs(rehearsed, controller.sample_time, logged)
     # Actions are busy, so that only one run of each kind can be told apart.
     acted = [*{run.role: run for run in logged + measured}.values()]
     if logged and not measured:

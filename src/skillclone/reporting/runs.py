@@ -50,11 +50,11 @@ def replayed_run(controller: Controller, run: Run) -> Run:
     return Run("replayed", run.time, dict(zip(controller.actions, levels, strict=True)), {})
 
 
-def predicted_runs(rehearsed: RehearsedRuns, sample_time: float) -> list[Run]:
-    """Those from the logged starts to the logged goals, which compare with the operator's."""
-    runs = []
+def predicted_runs(rehearsed: RehearsedRuns, sample_time: float, logged: list[Run]) -> list[Run]:
+    """Those from the logged starts to the logged goals, for as long as the `logged` runs."""
+    runs, rows = [], max(len(run.time) for run in logged)
     for index in [at for at, kind in enumerate(rehearsed.kinds) if kind == KINDS[0]][:MOST_RUNS]:
-        table = {name: values[index, :MOST_ROWS] for name, values in rehearsed.states.items()}
+        table = {name: values[index, :rows] for name, values in rehearsed.states.items()}
         steps = np.arange(1.0, len(next(iter(table.values()))) + 1)
         goals = {name: np.full(len(steps), each[index]) for name, each in rehearsed.goals.items()}
         runs.append(Run("predicted", steps * sample_time, table, goals))
