@@ -1,17 +1,20 @@
 """`evaluate`: a controller in closed loop, over sweeps of starts, goals and parameters."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
+from pathlib import Path
 
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator, Sensor
-from skillclone.errors import OptionError, unknown
+from skillclone.errors import OptionError, SkillcloneError, unknown
 from skillclone.evaluation.jobs import Job, run_job
-from skillclone.evaluation.results import Evaluation
+from skillclone.evaluation.results import Evaluation, Point
 from skillclone.evaluation.wiring import Wiring, match, named_after, same_pace, wire
-from skillclone.plants.catalogue import open_plant
+from skillclone.parallel import run_all
+from skillclone.plants.catalogue import BUILT_IN, open_plant
 from skillclone.plants.episodes import episode_seeds
 from skillclone.plants.operator import Operator
 from skillclone.plants.plant import Plant, PlantError, Settings, draw
@@ -30,6 +33,8 @@ def evaluate(
     tolerances: Mapping[str, float] | None = None,
     steps: int | None = None,
     seed: int = 0,
+    workers: int = 1,
+    scheduler: str | None = None,
 ) -> Evaluation:
     """Run a controller, or a simulated operator, on a plant. A run that diverges is a result.
 
@@ -40,9 +45,55 @@ def evaluate(
         sweep: Values to try for each name, in every combination.
         tolerances: How near its goal each named state must end; near zero if it has no goal.
         steps: The length of an episode, if not the plant's own.
+        workers: How many processes share the points; -1 for all cores. The result is the same.
+        scheduler: The address of a Dask scheduler, whose workers then share the points.
+
+    A point whose simulator fails is left out, with a note. If all fail, the error is raised.
     """
-    settings, sweep = dict(settings or {}), sweep or {}
-    swept = _combinations(sweep, settings)
+    swept = _combinations(sweep or {}, settings or {})
+    recipe = partial(
+        prepare,
+        controller,
+        settings=settings,
+        swept=swept[0],
+        tolerances=tolerances,
+        seeds=episode_seeds(seed, episodes),
+        steps=steps,
+    )
+    job, notes = recipe(plant)
+    for point in swept:
+        draw(job.ranges, {**job.settings, **point}, 0)  # refuses a bad one before any work is done
+    if scheduler or (workers != 1 and len(swept) > 1):
+        # An open plant may hold what cannot travel, so each worker opens its own.
+        source = plant if scheduler else anchored(plant)
+        jobs = [partial(_run_elsewhere, partial(recipe, source, swept=point)) for point in swept]
+    else:
+        jobs = [partial(run_job, replace(job, swept=point)) for point in swept]
+    outcomes = run_all(jobs, workers=workers, scheduler=scheduler)
+    points = tuple(each for each in outcomes if isinstance(each, Point))
+    for point, outcome in zip(swept, outcomes, strict=True):
+        if isinstance(outcome, SkillcloneError):
+            if not points:
+                raise outcome
+            values = ", ".join(f"{name}={value:g}" for name, value in point.items())
+            notes += (f"The point {values} failed, and is left out. {outcome}",)
+    judged = any(each.success for each in points)
+    criterion = criterion_of(job) if judged else ""
+    return Evaluation(job.plant.name, episodes, seed, criterion, notes, points)
+
+
+def prepare(
+    controller: Controller | Operator,
+    plant: object,
+    *,
+    settings: Settings | None = None,
+    swept: Mapping[str, float] | None = None,
+    tolerances: Mapping[str, float] | None = None,
+    seeds: range = range(0),
+    steps: int | None = None,
+) -> tuple[Job, tuple[str, ...]]:
+    """Open the plant and connect the controller: one point's job, and notes on doubtful units."""
+    settings, sweep = dict(settings or {}), dict(swept or {})
     driver: Wiring | Operator
     if isinstance(controller, Controller):
         opened = open_plant(plant, sample_time=controller.sample_time)
@@ -58,27 +109,31 @@ def evaluate(
     for state, column in opened.goals.items():
         if isinstance(goal := goals.get(state), float | int):
             ranges[column] = (goal, goal)  # the only goal that this controller knows
-    for point in swept:
-        draw(ranges, settings | point, 0)  # refuses a bad setting before any work is done
     targets = _targets(opened, goals, tolerances or {})
     if isinstance(driver, Wiring) and (moved := driver.driven(opened) & {*settings, *sweep}):
         raise OptionError(f"{min(moved)!r} cannot be set, as the controller sets it.")
-    jobs = [
-        Job(
-            driver=driver,
-            plant=opened,
-            ranges=ranges,
-            settings=settings,
-            swept=point,
-            targets=targets,
-            seeds=episode_seeds(seed, episodes),
-            steps=opened.steps if steps is None else steps,
-        )
-        for point in swept
-    ]
-    points = tuple(map(run_job, jobs))
-    criterion = _criterion(opened, targets) if any(each.success for each in points) else ""
-    return Evaluation(opened.name, episodes, seed, criterion, notes, points)
+    job = Job(
+        driver=driver,
+        plant=opened,
+        ranges=ranges,
+        settings=settings,
+        swept=sweep,
+        targets=targets,
+        seeds=seeds,
+        steps=opened.steps if steps is None else steps,
+    )
+    return job, notes
+
+
+def _run_elsewhere(recipe: Callable[[], tuple[Job, tuple[str, ...]]]) -> Point:
+    return run_job(recipe()[0])
+
+
+def anchored(plant: object) -> object:
+    """A plant's file by its full path, as a worker may have started in another folder."""
+    if isinstance(plant, str | Path) and plant not in BUILT_IN and str(plant)[:4] != "gym:":
+        return str(Path(plant).absolute())
+    return plant
 
 
 def _combinations(
@@ -137,7 +192,9 @@ def _targets(
     return tuple(targets.values())
 
 
-def _criterion(plant: Plant, targets: Sequence[Target]) -> str:
+def criterion_of(job: Job) -> str:
+    """What counts as success, in words."""
+    plant, targets = job.plant, job.targets
     if plant.finish or not targets:
         return plant.finish or "the plant reports it"
     parts = []
