@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from joblib import Parallel, delayed
 
+from skillclone.arrays import Mask
 from skillclone.cloning.laws import fit_model
 from skillclone.cloning.predictions import predictions, unexplained
 from skillclone.cloning.settings import Settings
@@ -15,12 +16,18 @@ from skillclone.controllers.steps import Law, Step, needed_steps
 from skillclone.errors import OptionError
 from skillclone.expr.nodes import Expr
 from skillclone.fitting.examples import folds
+from skillclone.fitting.network import fit_network
 from skillclone.models.model import rule_count
 
 _FEWEST_ROWS = 20  # to hold any out
+_OBLIQUE = "oblique tree"
+# Only on a problem this large, and this poorly explained, is an oblique tree worth its time,
+_MANY_FEATURES, _MANY_ROWS, _POOR = 8, 500, 0.01
+_NETWORK_SHARE = 0.7  # and only if a network leaves less than this share of that error
 _EXACT = 2e-4  # errors below this share are rounding
 # A line extrapolates and a smooth score recovers from small slips, so the rest must do better.
 _HANDICAPS = {"linear": 0.0, "scores": 0.0, "equation": 0.35, "tree": 0.1, "rules": 0.25}
+_HANDICAPS[_OBLIQUE] = 0.1
 _ABSOLUTE_HANDICAP = 0.3
 _PRICE_OF_DOUBLING = 0.05  # the number of rules
 
@@ -85,6 +92,10 @@ def imitate(
             attempts = parallel(
                 delayed(_attempt)(k, narrowed[key], key, members, settings) for k, key in tries
             )
+        simple = min(attempts, key=lambda attempt: attempt.cost)
+        lesson = narrowed[simple.absolute]
+        if _calls_for_oblique(lesson, simple.error, members, settings):
+            attempts.append(_attempt(_OBLIQUE, lesson, simple.absolute, members, settings))
         rankings.append(sorted(attempts, key=lambda attempt: attempt.cost))
         best = rankings[-1][0]
         model = fit_model(best.kind, narrowed[best.absolute], members, settings)
@@ -114,17 +125,44 @@ def _kinds(actuator: Actuator, settings: Settings, rows: int) -> list[str]:
     ]
 
 
+def _calls_for_oblique(
+    lesson: Lesson, error: float, actuators: list[Actuator], settings: Settings
+) -> bool:
+    """`error` is that of the best simpler law. Noise, which no model explains, does not call."""
+    free = settings.model in ("auto", "tree") and settings.formulation == "auto"
+    large = len(lesson.regressors) >= _MANY_FEATURES and len(lesson.actions) >= _MANY_ROWS
+    if not (free and settings.m is None and settings.max_rules > 1 and large and error > _POOR):
+        return False
+    held_out, terms = _held_out(lesson), lesson.terms
+    rng, guesses = np.random.default_rng(settings.seed), []
+    for held in held_out:
+        rest = terms.rows(~held), lesson.actions[~held]
+        network = fit_network(*rest, actuators, effort=_effort(held_out), rng=rng)
+        guesses.append(network(terms.values[held]))
+    truths = np.vstack([lesson.actions[held] for held in held_out])
+    return unexplained(actuators, np.vstack(guesses), truths) < _NETWORK_SHARE * error
+
+
+def _held_out(lesson: Lesson) -> list[Mask]:
+    rows, fold = len(lesson.actions), folds(lesson.examples.episodes)
+    if rows < _FEWEST_ROWS:
+        return [np.ones(rows, dtype=bool)]
+    return [fold == each for each in range(3 if rows < 3000 else 1)]
+
+
+def _effort(held_out: list[Mask]) -> float:
+    """The folds share a little over half the time of the final fit."""
+    return 0.6 / len(held_out)
+
+
 def _attempt(
     kind: str, lesson: Lesson, absolute: bool, actuators: list[Actuator], settings: Settings
 ) -> Attempt:
-    names, rows = [each.name for each in actuators], len(lesson.actions)
-    fold = folds(lesson.examples.episodes)
-    held_out = [fold == each for each in range(3 if rows < 3000 else 1)]
-    if rows < _FEWEST_ROWS:
-        held_out = [np.ones(rows, dtype=bool)]
+    names, held_out = [each.name for each in actuators], _held_out(lesson)
     guesses, truths, rules = [], [], 1
     for held in held_out:
-        model = fit_model(kind, lesson if held.all() else lesson.rows(~held), actuators, settings)
+        rest = lesson if held.all() else lesson.rows(~held)
+        model = fit_model(kind, rest, actuators, settings, _effort(held_out))
         guesses.append(predictions(model, names, lesson.rows(held).table, actuators))
         truths.append(lesson.actions[held])
         rules = max(rules, rule_count(model))

@@ -9,22 +9,39 @@ from skillclone.cloning.predictions import predictions
 from skillclone.cloning.settings import Settings
 from skillclone.cloning.vocabulary import Lesson
 from skillclone.controllers.schema import Actuator
+from skillclone.fitting.descent import saturation as saturation
 from skillclone.fitting.equations import fit_equation
 from skillclone.fitting.linear import fit_linear, fit_scores
+from skillclone.fitting.oblique.smoothed import fit_smoothed
 from skillclone.fitting.rules.fitting import fit_rules
 from skillclone.fitting.trees.fitting import fit_tree
 from skillclone.models.formulas import Formula, Linear
 from skillclone.models.model import Model
-from skillclone.models.trees import Leaf
+from skillclone.models.trees import Leaf, Split, Tree
+from skillclone.program.tables import evaluate
 
 
 def fit_model(
-    kind: str, lesson: Lesson, actuators: Sequence[Actuator], settings: Settings
+    kind: str,
+    lesson: Lesson,
+    actuators: Sequence[Actuator],
+    settings: Settings,
+    effort: float = 1.0,
 ) -> Model:
-    """`kind` is "linear", "scores", "equation", "tree" or, for one discrete actuator, "rules".
+    """`kind` is "linear", "scores", "equation", "tree", "oblique tree" or "rules".
 
-    The lesson has one action for each of the actuators.
+    The lesson has one action for each of the actuators. Less `effort` makes a rough oblique tree.
     """
+    if kind == "oblique tree":
+        tree = fit_smoothed(
+            lesson.terms,
+            lesson.actions,
+            actuators,
+            max_leaves=settings.max_rules,
+            effort=effort,
+            seed=settings.seed,
+        )
+        return _recounted(tree, lesson)
     if kind == "tree":
         return fit_tree(
             lesson.examples,
@@ -53,15 +70,16 @@ def as_leaf(formulas: Sequence[Formula], lesson: Lesson, targets: Array) -> Leaf
     return Leaf(tuple(formulas), len(targets), tuple(float(f"{error:.3g}") for error in errors))
 
 
-def saturation(actuator: Actuator) -> tuple[float, float]:
-    """The values at which an action only says "at least this far"."""
-    ends = (
-        (actuator.levels[0], actuator.levels[-1])
-        if actuator.levels
-        else (actuator.low, actuator.high)
-    )
-    margin = 1e-6 * (ends[1] - ends[0])  # logs round their limits
-    return ends[0] + margin, ends[1] - margin
+def _recounted(tree: Tree, lesson: Lesson) -> Tree:
+    """`tree`, with the support and errors that the lesson's rows give its leaves."""
+    if isinstance(tree, Leaf):
+        reached = len(lesson.actions)
+        return as_leaf(tree.formulas, lesson, lesson.actions) if reached else Leaf(tree.formulas)
+    holds = np.zeros(0, dtype=bool)
+    if len(lesson.actions):
+        holds = evaluate([tree.test], lesson.table)[:, 0] != 0
+    yes, no = lesson.rows(holds), lesson.rows(~holds)
+    return Split(tree.test, _recounted(tree.yes, yes), _recounted(tree.no, no))
 
 
 def _formula(kind: str, lesson: Lesson, actuator: Actuator, target: Array) -> Formula:
