@@ -21,13 +21,19 @@ if TYPE_CHECKING:
     from skillclone.plants.catalogue import open_plant as open_plant
     from skillclone.plants.demonstrations import demonstrate as demonstrate
     from skillclone.plants.demonstrations import learn_options as learn_options
+    from skillclone.plants.operator import Operator as Operator
+    from skillclone.recording.recorder import record as record
+    from skillclone.reporting.report import write_report as write_report
 
 # Names load on first use, so that running a controller imports nothing that learning needs.
 _HOMES = {
     "Controller": "controllers.controller",
     "ModelTreeRegressor": "estimators.trees",
     "RuleListClassifier": "estimators.rules",
+    "Operator": "plants.operator",
     "Run": "controllers.run",
+    "record": "recording.recorder",
+    "write_report": "reporting.report",
     "SkillcloneError": "errors",
     "demonstrate": "plants.demonstrations",
     "evaluate": "evaluation.closed_loop",

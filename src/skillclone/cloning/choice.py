@@ -16,7 +16,7 @@ from skillclone.cloning.study import Study
 from skillclone.cloning.vocabulary import Vocabulary, absolute_features, knowledge, plain_vocabulary
 from skillclone.controllers.steps import Signal, Step
 from skillclone.controllers.verdict import Verdict
-from skillclone.errors import LogError
+from skillclone.errors import LogError, OptionError
 from skillclone.program.builder import Names
 from skillclone.rehearsal.contest import Candidate, Result, contest
 from skillclone.rehearsal.stage import Stage
@@ -25,7 +25,9 @@ _HASTE = {"operator": 1.0, "faster": 2.0, "gentler": 0.4}
 _LOYALTY = {"hold": 0.1, "arrive": 0.1, "build up": 0.5, "mimic": 3.0}
 _FINALISTS = 4
 _FEW_STATES = 8  # among more, the rates of a model that failed are more likely noise than news
-_SOMEWHAT_REGULAR, _MACHINE_LIKE = 0.3, 0.9  # the share of an action's steps that a PI law explains
+_REGULAR, _MACHINE_LIKE = 0.6, 0.9  # the share of an action's steps that a PI law explains
+_WELL_KNOWN = 0.93  # a plant model's fit
+_ERRATIC = 0.95  # the share of the actions that a small tree leaves unexplained
 _EXACTLY_STATIC = 0.9999
 
 
@@ -51,6 +53,12 @@ def choose(
     """`features` are the user's own."""
     if settings.needs_plant and not seen.task:
         raise LogError(f"{seen.obstacle} Only the direct method can clone these logs.")
+    smooth = [actuator.name for actuator in seen.logs.actuators if not actuator.levels]
+    if settings.model == "rules" and smooth:
+        raise OptionError(
+            f"Rule lists choose among levels, and {smooth[0]!r} is continuous. "
+            "Use the tree model, or declare the action discrete."
+        )
     plain = _plain(seen, features, settings, names.copy())
     delay = reaction_delay(plain) if settings.formulation == "auto" else 0
     stage = None
@@ -102,11 +110,13 @@ def choose(
         senses_for(seen.found, seen.task, known, delay, names), delay, settings
     )
     # The less the plant model has earned, the nearer refinement stays to the operator.
-    loyalty = _LOYALTY[seen.task.kind] + 4 * max(0.0, 0.93 - seen.found.fit)
+    loyalty = _LOYALTY[seen.task.kind] + 4 * max(0.0, _WELL_KNOWN - seen.found.fit)
     results = rehearse(candidates, loyalty if settings.refine else None)
     best = [result.candidate for result in results[:_FINALISTS]]
     finalists = tuple(replace(each, steps=tuple(with_events(each.steps, seen))) for each in best)
-    return Clone(finalists, verdicts.of_contest(seen, results, delay))
+    # Without a stated goal, the aim was read from the logs, and erratic ones may have had none.
+    erratic = not seen.logs.goals and quick_error(plain, delay, max_leaves=2) > _ERRATIC
+    return Clone(finalists, verdicts.of_contest(seen, results, delay, erratic=erratic))
 
 
 def _plain(seen: Study, features: Sequence[Signal], settings: Settings, names: Names) -> Vocabulary:
@@ -139,18 +149,13 @@ def _running_loop(
     static_fit, static_step_fit = static_fits(plain, delay)
     if static_fit > _EXACTLY_STATIC:
         return None
-    if is_running_plant(logs):
-        telling = loop.step_fit > _SOMEWHAT_REGULAR or (static_fit < 0.5 and not seen.task)
-        drifts = (
-            loop.step_fit < _MACHINE_LIKE
-            and loop.replay_fit < min(static_fit - 0.3, 0.3)
-            and static_fit > 0.6
-        )
-        return (
-            loop
-            if telling and not drifts and 1 - loop.step_fit < 0.97 * (1 - static_step_fit)
-            else None
-        )
-    # What a static law leaves of the action itself is the integral's work.
-    integrates = 1 - loop.replay_fit < 0.5 * (1 - static_fit)
-    return loop if loop.step_fit > _MACHINE_LIKE and integrates else None
+    if not is_running_plant(logs):
+        # What a static law leaves of the action itself is the integral's work.
+        integrates = 1 - loop.replay_fit < 0.5 * (1 - static_fit)
+        return loop if loop.step_fit > _MACHINE_LIKE and integrates else None
+    if loop.step_fit < _REGULAR and loop.replay_fit < 0.5:
+        # It may be a person. Then a law that drifts is the last resort.
+        if static_fit > 0.5 or (seen.task and seen.found and seen.found.fit > _WELL_KNOWN):
+            return None
+        return loop
+    return loop if 1 - loop.step_fit < 0.97 * (1 - static_step_fit) else None

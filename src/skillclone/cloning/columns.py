@@ -13,6 +13,7 @@ from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
 
 _FEWEST_ROWS = 30  # below this, columns resemble each other by chance
+_LONGEST_ECHO = 3  # rows
 _ALIKE = 0.9  # share of variance
 
 
@@ -69,15 +70,15 @@ def _echoes(values: Array, source: Array, inside: np.ndarray) -> bool:
 
 def _echoed_action(values: Array, logs: Demonstrations) -> str:
     """The action whose very steps `values` repeats, a few rows later, if there is one."""
+    rows = np.flatnonzero(logs.rows_before > _LONGEST_ECHO)
+    ours = values[rows] - values[rows - 1]
     for name in logs.actions:
-        for lag in range(1, 4):
-            rows = np.flatnonzero(logs.rows_before > lag)
-            ours, theirs = (
-                values[rows] - values[rows - 1],
-                np.diff(logs.table[name])[rows - lag - 1],
-            )
-            if ours @ theirs and (ours @ theirs) ** 2 > 0.97 * (ours @ ours) * (theirs @ theirs):
-                return name
+        steps = np.diff(logs.table[name])
+        theirs = np.array([steps[rows - lag - 1] for lag in range(_LONGEST_ECHO + 1)])
+        alike = (theirs @ ours) ** 2 / ((ours @ ours) * (theirs**2).sum(axis=1) + 1e-300)
+        # What matches the action of its own row just as well may be its cause.
+        if alike[1:].max() > max(0.97, 0.9 + 0.1 * alike[0] + 1e-6):
+            return name
     return ""
 
 

@@ -17,11 +17,13 @@ _MOST_ROWS = 4000
 _LONG = 100  # rows
 
 
-def quick_error(vocabulary: Vocabulary, delay: int) -> float:
+def quick_error(vocabulary: Vocabulary, delay: int, max_leaves: int = 8) -> float:
     """The share of the actions that a small tree leaves unexplained."""
     logs, lesson = vocabulary.logs, vocabulary.lesson(delay)
     lesson = lesson.rows(thinned(np.arange(len(lesson.actions)), _MOST_ROWS))
-    tree = grow_trees(lesson.examples, lesson.actions, regressors=lesson.regressors)[-1]
+    tree = grow_trees(
+        lesson.examples, lesson.actions, regressors=lesson.regressors, max_leaves=max_leaves
+    )[-1]
     return unexplained(
         logs.actuators,
         predictions(tree, logs.actions, lesson.table, logs.actuators),

@@ -103,11 +103,10 @@ def _loop(
 ) -> Loop:
     action = logs.table[actuator.name]
     moves = np.diff(action, prepend=action[0])
-    low, high = saturation(actuator)
     usable = logs.rows_before > 0
     usable[logs.unacted] = False
-    free = usable & (action > low) & (action < high)
-    free = free if free.sum() > 0.2 * usable.sum() and (usable & ~free).sum() > 4 else usable
+    basics = np.column_stack([values[feature] for pair in pairs.values() for feature in pair])
+    free = _unclipped(actuator, action, basics, usable)
     fold = folds(logs.episode_of_row)
 
     def held_out(features: list[Expr]) -> Array:
@@ -153,6 +152,17 @@ def _loop(
     return Loop(
         Law((actuator.name,), leaf, note), step_fit, _replay_fit(logs, actuator, guesses, usable)
     )
+
+
+def _unclipped(actuator: Actuator, action: Array, columns: Array, usable: Mask) -> Mask:
+    """The usable rows, less those in which a limit cut the action's step short."""
+    low, high = saturation(actuator)
+    inside = usable & (action > low) & (action < high)
+    if inside.sum() < 10 * columns.shape[1]:
+        return usable
+    moves = np.diff(action, prepend=action[0])
+    cut = np.abs(columns @ least_squares(columns[inside], moves[inside])) - np.abs(moves)
+    return inside | (usable & (moves != 0) & (cut < 0.05 * np.abs(moves)))
 
 
 def _replay_fit(logs: Demonstrations, actuator: Actuator, moves: Array, usable: Mask) -> float:

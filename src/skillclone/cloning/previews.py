@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from skillclone.arrays import Array, Indices
 from skillclone.cloning.study import study
@@ -50,7 +51,8 @@ def previews(
 ) -> tuple[Forecasts | None, RehearsedRuns | None]:
     """`logs` are those that the controller was learned from. Either part is None if the plant
     model could not be fitted, or did not earn a rehearsal."""
-    seen = study(logs, Names(logs.table))
+    with threadpool_limits(1):
+        seen = study(logs, Names(logs.table))
     if not (seen.found and controller.plant and seen.found.plant.states == controller.plant.states):
         return None, None
     plant = seen.found.plant

@@ -1,6 +1,7 @@
 """Saying what was chosen over what, and how far to trust it."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from skillclone.cloning.imitation import Imitation
 from skillclone.cloning.incremental import Incremental
@@ -15,10 +16,11 @@ from skillclone.rehearsal.task import Task
 _TRUSTED_FIT, _LEAST_FIT = 0.85, 0.6  # on average, and for each state
 _TRUSTED_SUCCESS = 0.9  # from the logged starts and goals
 _TRUSTED_MARGIN = 0.6  # in all other scenarios
+_TRUSTED_ROWS = 100
 _KINDS = {"scores": "linear scores", "rules": "rule list"}
 
 
-def of_contest(seen: Study, results: list[Result], delay: int) -> Verdict:
+def of_contest(seen: Study, results: list[Result], delay: int, *, erratic: bool) -> Verdict:
     contenders = tuple(
         Contender(
             each.candidate.name,
@@ -29,7 +31,11 @@ def of_contest(seen: Study, results: list[Result], delay: int) -> Verdict:
         for each in results
     )
     chosen = f"Chose '{contenders[0].name}' as the best of {len(results)} in the learned plant."
-    return _verdict(seen, results, [chosen], contenders, delay)
+    verdict = _verdict(seen, results, [chosen], contenders, delay)
+    if not erratic:
+        return verdict
+    doubt = "The actions follow no clear rule, so that aim may not be the operator's. State a goal."
+    return replace(verdict, trust="doubtful", reasons=(*verdict.reasons, doubt))
 
 
 def of_imitation(seen: Study, imitation: Imitation, results: list[Result], delay: int) -> Verdict:
@@ -89,6 +95,9 @@ def _verdict(
     sound = success["as logged"] >= _TRUSTED_SUCCESS and _overall(results[0]) >= _TRUSTED_MARGIN
     sound &= seen.task.kind != "mimic"  # looking like the operator is not doing the job
     sound &= all(e.fit >= _LEAST_FIT for e in seen.found.plant.equations if e.rate.terms)
+    if len(seen.found.traces.steps) < _TRUSTED_ROWS:
+        reasons.append(f"Under {_TRUSTED_ROWS} rows are too few to vouch for a plant model.")
+        sound = False
     trust: Trust = "trustworthy" if sound and seen.found.fit >= _TRUSTED_FIT else "doubtful"
     return Verdict(trust, tuple(reasons), contenders, tuple(notes))
 

@@ -97,7 +97,7 @@ def evaluate_logs(controller: Controller, logs: LogSource, **options: Unpack[Log
         )
     readings = data.columns([_spelling(name, data) for name in controller.inputs])
     logged = np.column_stack([_logged(actuator, data) for actuator in controller.actuators])
-    levels = levels_down(_looking_on(controller.program), np.c_[readings, logged], data.edges)
+    levels = levels_down(looking_on(controller.program), np.c_[readings, logged], data.edges)
     undefined = np.isnan(levels[:, 0])
     scored = ~undefined
     scored[data.unacted] = False
@@ -119,7 +119,7 @@ def _spelling(name: str, data: Demonstrations) -> str:
     raise LogError(unknown("column", name, data.table))
 
 
-def _looking_on(program: Program) -> Program:
+def looking_on(program: Program) -> Program:
     """`program` with the logged actions as further inputs, which it remembers in place of its own.
 
     The plant answered the logged actions. A controller that took them for its own would blame the

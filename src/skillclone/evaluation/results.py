@@ -83,7 +83,7 @@ class Evaluation(Struct, frozen=True):
         swept = f" at each of {len(self.points)} points" if self.points[0].settings else ""
         lines = [f"{self.plant}: {self.episodes} episode(s){swept}, with 95% confidence intervals"]
         lines += [f"Success: {self.criterion}."] if self.criterion else []
-        rows = [dict(_figures(point, brief=bool(swept))) for point in self.points]
+        rows = [dict(figures(point, brief=bool(swept))) for point in self.points]
         labels = list(dict.fromkeys(label for row in rows for label in row))
         table = [labels, *([row.get(label, "-") for label in labels] for row in rows)]
         lines += ["", *aligned(table if swept else list(zip(*table, strict=True)))]
@@ -102,7 +102,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
 
 
-def _figures(point: Point, *, brief: bool) -> Iterator[tuple[str, str]]:
+def figures(point: Point, *, brief: bool) -> Iterator[tuple[str, str]]:
     yield from ((name, f"{value:g}") for name, value in point.settings.items())
     if point.success:
         yield "success", _estimate(point.success, ".0%")

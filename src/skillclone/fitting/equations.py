@@ -21,6 +21,8 @@ def fit_equation(
     most_terms: int = 6,
 ) -> Linear:
     """`limits` are as in `fit_linear`."""
+    if not examples.features:
+        return fit_linear(examples, target)
     factors = []
     for feature, values in zip(examples.features, examples.values.T, strict=True):
         factors.append(Factor(feature, values))

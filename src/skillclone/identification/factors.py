@@ -57,7 +57,7 @@ def action_factors(actuator: Actuator, response: Response, values: Array) -> lis
     elif not levels:
         recipes.append((call("square", name), 1.2, _ACTIONS))
         if values.min() < 0 < values.max():  # a thruster pushes one way; a valve has a dead zone
-            shapes = [call("max", name, 0), call("gt", name, 0)]
+            shapes: list[Expr] = [call("max", name, 0), call("gt", name, 0)]
             for share in (0.25, 0.5):
                 edge = significant(share * min(-actuator.low, actuator.high), 1)
                 beyond = minus(name, call("clip", name, -edge, edge))

@@ -5,7 +5,6 @@ from typing import Any
 
 import jinja2
 from markupsafe import Markup
-from threadpoolctl import threadpool_limits
 
 from skillclone.cloning.previews import previews
 from skillclone.controllers import text
@@ -68,8 +67,7 @@ def _drawn(
     """The parts that rest on runs."""
     forecasts, rehearsed = None, None
     if logs and controller.plant:
-        with threadpool_limits(1):  # as in learning, so that the same plant is found again
-            forecasts, rehearsed = previews(controller, logs)
+        forecasts, rehearsed = previews(controller, logs)
     logged = runs.logged_runs(logs) if logs else []
     measured = runs.measured_runs(controller, evaluation) if evaluation else []
     predicted = []

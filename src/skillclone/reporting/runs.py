@@ -9,7 +9,7 @@ from skillclone.arrays import Array
 from skillclone.cloning.previews import RehearsedRuns
 from skillclone.controllers.batch import levels_down
 from skillclone.controllers.controller import Controller
-from skillclone.evaluation.replay import _looking_on
+from skillclone.evaluation.replay import looking_on
 from skillclone.evaluation.results import Evaluation, Trajectory
 from skillclone.evaluation.wiring import match
 from skillclone.logs.demonstrations import Demonstrations
@@ -46,7 +46,7 @@ def logged_runs(logs: Demonstrations) -> list[Run]:
 
 def replayed_run(controller: Controller, run: Run) -> Run:
     """What the controller would have done at the readings of `run`."""
-    levels = _outputs(_looking_on(controller.program), run.table, len(run.time))
+    levels = _outputs(looking_on(controller.program), run.table, len(run.time))
     return Run("replayed", run.time, dict(zip(controller.actions, levels, strict=True)), {})
 
 

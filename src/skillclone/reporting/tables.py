@@ -8,7 +8,7 @@ import numpy as np
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Sensor
 from skillclone.controllers.steps import Law
-from skillclone.evaluation.results import Evaluation, _figures
+from skillclone.evaluation.results import Evaluation, figures
 from skillclone.expr.logic import opposite, tightest
 from skillclone.expr.nodes import all_of
 from skillclone.expr.printing import format_expr
@@ -85,4 +85,4 @@ def coverage(
 def results(evaluation: Evaluation) -> list[dict[str, str]]:
     """For each point of the sweep, its figures as the command prints them."""
     points = evaluation.points[:MOST_POINTS]
-    return [dict(_figures(point, brief=bool(point.settings))) for point in points]
+    return [dict(figures(point, brief=bool(point.settings))) for point in points]
