@@ -1,0 +1,1 @@
+"""Model trees that test weighted sums, for actions that depend on many features at once."""
