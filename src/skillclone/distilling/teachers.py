@@ -1,0 +1,115 @@
+"""Teachers: a function, a policy with `predict`, or the name of either."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.controllers.schema import Actuator
+from skillclone.errors import SkillcloneError
+from skillclone.plants.catalogue import _read_object
+from skillclone.plants.operator import Policy, Readings, nearest_setting
+from skillclone.plants.plant import Plant
+
+
+class TeacherError(SkillcloneError, ValueError):
+    """A teacher cannot be loaded, or gives no usable action."""
+
+
+class Teacher:
+    """Asks the user's function or policy, one state at a time and in an episode's order."""
+
+    def __init__(self, source: object) -> None:
+        self._source: Any = _load(str(source)) if isinstance(source, str | Path) else source
+        usable = callable(self._source) or hasattr(self._source, "predict")
+        if not usable or isinstance(self._source, type):
+            raise TeacherError(
+                "A teacher is a function from an observation to an action, or an object with "
+                f"`predict`. This is a {type(self._source).__name__}."
+            )
+
+    def policy(self, plant: Plant, seeds: Sequence[int]) -> Policy:
+        """The teacher at the start of one episode for each seed."""
+        askers = [self._asker(plant) for _ in seeds]
+
+        def act(readings: Readings) -> Array:
+            rows = np.column_stack([readings[name] for name in plant.columns])
+            return _allowed(plant, [ask(row) for ask, row in zip(askers, rows, strict=True)]).T
+
+        return act
+
+    def labels(self, plant: Plant, rows: Array) -> Array:
+        """From one episode's (step, column) to what the teacher would have done: (step, action)."""
+        return _allowed(plant, list(map(self._asker(plant), rows)))
+
+    def _asker(self, plant: Plant) -> Callable[[Array], list[float]]:
+        source, columns, memory = self._source, plant.columns, None
+
+        def ask(row: Array) -> list[float]:
+            nonlocal memory
+            try:
+                if hasattr(source, "predict"):
+                    answer, memory = source.predict(row.copy(), state=memory, deterministic=True)
+                elif plant.named:
+                    answer = source(dict(zip(columns, row.tolist(), strict=True)))
+                else:
+                    answer = source(row.copy())
+            except Exception as error:  # whatever the user's code raises
+                given = "a dict of " if plant.named and not hasattr(source, "predict") else ""
+                raise TeacherError(
+                    f"The teacher failed on {given}{len(row)} readings: "
+                    f"{type(error).__name__}: {error}"
+                ) from error
+            return _numbers(answer, plant.actuators)
+
+        return ask
+
+
+def _numbers(answer: Any, actuators: Sequence[Actuator]) -> list[float]:
+    try:
+        if isinstance(answer, Mapping):
+            values = [answer[each.name] for each in actuators]
+        else:
+            values = np.array(answer, dtype=object).ravel().tolist()
+        numbers = [
+            float(actuator.labels.index(value) if isinstance(value, str) else value)
+            for actuator, value in zip(actuators, values, strict=True)
+        ]
+    except (KeyError, TypeError, ValueError):
+        numbers = [np.nan]
+    if not np.isfinite(numbers).all():
+        names = ", ".join(repr(each.name) for each in actuators)
+        raise TeacherError(
+            f"The teacher must give one finite value for each of {names}, but gave {answer!r:.200}."
+        )
+    return numbers
+
+
+def _allowed(plant: Plant, wishes: list[list[float]]) -> Array:
+    columns = np.reshape(wishes, (-1, len(plant.actuators))).T
+    return np.column_stack([*map(nearest_setting, plant.actuators, columns)])
+
+
+def _load(text: str) -> object:
+    if text.lower().endswith((".zip", ".pkl", ".pt", ".pth")):
+        raise TeacherError(
+            f"Loading {text} would unpickle it, which can run any code. If you trust it, load it "
+            "in a file of your own, as in `policy = PPO.load(...)`, and name that: file.py:policy"
+        )
+    home, _, name = text.rpartition(":")
+    if not (home and name):
+        raise TeacherError(f"Name a teacher as file.py:object or module:object, not {text!r}.")
+    try:
+        if home.endswith(".py"):
+            return _read_object(Path(home), name)
+        sys.path.append(str(Path.cwd()))  # as `python -m` would find it
+        return reduce(getattr, name.split("."), import_module(home))
+    except SkillcloneError:
+        raise
+    except Exception as error:  # whatever the user's file raises
+        raise TeacherError(f"Cannot load {text}: {type(error).__name__}: {error}") from error
