@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Unpack
 
 from threadpoolctl import threadpool_limits
@@ -17,15 +18,18 @@ from skillclone.cloning.settings import (
     Progress,
     Settings,
 )
-from skillclone.cloning.study import study
-from skillclone.cloning.vocabulary import (
-    parse_features,
-)
+from skillclone.cloning.simulation import check_simulator, try_in_simulator
+from skillclone.cloning.study import Study, study
+from skillclone.cloning.vocabulary import parse_features
 from skillclone.controllers.controller import Controller
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.options import LogOptions, LogSource
 from skillclone.logs.reading import read_logs
+from skillclone.plants.catalogue import open_plant
 from skillclone.program.builder import Names
+
+_MANY_STATES = 8
+_FIT_FOR_A_GAIT = 0.95
 
 
 def learn(
@@ -44,6 +48,9 @@ def learn(
     ordered: bool = True,
     refine: bool = True,
     pace: Pace = "operator",
+    simulator: object = None,
+    simulator_episodes: int = 600,
+    simulator_settings: Mapping[str, float | tuple[float, float]] | None = None,
     seed: int = 0,
     workers: int = -1,
     progress: Progress | None = None,
@@ -69,6 +76,10 @@ def learn(
         ordered: Whether a rule list's first match decides, or all its matches vote.
         refine: Whether to tune the candidates' numbers in rehearsal.
         pace: Whether refinement should make the clone faster or gentler than usual.
+        simulator: Any plant that `evaluate` takes. The best few candidates are tried in it, the
+            winner is tuned there, and the verdict gives what was measured.
+        simulator_episodes: The most episodes to run in it.
+        simulator_settings: A number, or a (low, high) range, for its starts, goals or parameters.
         seed: For the scenarios and the search.
         workers: The number of threads; -1 for all cores. It does not change the result.
         progress: Called with what is being done, and the share of the work that is done.
@@ -88,6 +99,9 @@ def learn(
         ordered=ordered,
         refine=refine,
         pace=pace,
+        simulator=simulator,
+        simulator_episodes=simulator_episodes,
+        simulator_settings=simulator_settings or {},
         seed=seed,
         workers=workers,
     )
@@ -100,10 +114,43 @@ def learn(
 
 
 def clone(logs: Demonstrations, settings: Settings, progress: Progress) -> Controller:
+    if settings.simulator is None:
+        return _finalists(logs, settings, progress)[0][1]
+    plant = open_plant(settings.simulator, sample_time=logs.sample_time)
+    check_simulator(plant, logs, settings)
+    finalists = _finalists(logs, settings, lambda doing, done: progress(doing, done / 2))
+    return try_in_simulator(
+        finalists, plant, logs, settings, lambda doing, done: progress(doing, (1 + done) / 2)
+    )
+
+
+def _finalists(
+    logs: Demonstrations, settings: Settings, progress: Progress
+) -> list[tuple[str, Controller]]:
+    """The best few candidates by name, best first. All carry the verdict on the first."""
     features = parse_features(logs, settings)
     names = Names([*logs.table, *settings.features])
     progress("Identifying the plant", 0.1)
-    seen = study(logs, names)
+    seen = _without_vain_task(study(logs, names), settings)
     progress("Fitting the candidates", 0.25)
     chosen = choose(seen, features, settings, names, progress)
-    return assemble(logs, seen, chosen.method, chosen.steps, chosen.verdict)
+    return [
+        (each.name, assemble(logs, seen, each.method, each.steps, chosen.verdict))
+        for each in chosen.finalists[: 1 if settings.simulator is None else None]
+    ]
+
+
+def _without_vain_task(seen: Study, settings: Settings) -> Study:
+    """With no goal to draw them back, runs of a large machine drift out of a rough plant model.
+
+    Every candidate then fails alike, and plain imitation is the better guide.
+    """
+    if settings.needs_plant or not (seen.found and seen.task and seen.task.kind == "mimic"):
+        return seen
+    if len(seen.logs.states) < _MANY_STATES or seen.found.fit >= _FIT_FOR_A_GAIT:
+        return seen
+    obstacle = (
+        f"The plant model predicts {seen.found.fit:.0%} of held-out changes, which is too little "
+        "to rehearse a motion that has no resting goal."
+    )
+    return replace(seen, task=None, obstacle=obstacle)

@@ -16,6 +16,8 @@ Dynamics = Literal["global", "local"]
 Pace = Literal["operator", "faster", "gentler"]
 Progress = Callable[[str, float], None]  # what is being done, and the share of all work done
 
+_SIMULATOR_EPISODES = 50, 100_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -34,6 +36,9 @@ class Settings:
     ordered: bool = True
     refine: bool = True
     pace: Pace = "operator"
+    simulator: object = None
+    simulator_episodes: int = 600
+    simulator_settings: Mapping[str, float | tuple[float, float]] = field(default_factory=dict)
     seed: int = 0
     workers: int = -1
 
@@ -52,6 +57,13 @@ class Settings:
             raise OptionError(
                 f"workers must be from 1 up, or -1 for all cores, not {self.workers!r}."
             )
+        budget, (fewest, most) = self.simulator_episodes, _SIMULATOR_EPISODES
+        if not (isinstance(budget, Integral) and fewest <= budget <= most):
+            raise OptionError(
+                f"The simulator's episodes must number from {fewest} to {most:,}, not {budget!r}."
+            )
+        if self.simulator_settings and self.simulator is None:
+            raise OptionError("Starts, goals and parameters can be set only with a simulator.")
         if self.method not in ("auto", "indirect") and (self.dependent or self.dynamics == "local"):
             raise OptionError("Dependent variables and dynamics belong to the indirect method.")
         if self.model == "rules" and self.needs_plant:
