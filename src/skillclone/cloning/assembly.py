@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from skillclone.cloning.episodes import before_events
+from skillclone.cloning.strategy import strategy
 from skillclone.cloning.study import Study
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Sensor
@@ -46,6 +47,7 @@ def assemble(
         goals=tuple(logs.goals.items()),
         angles=logs.angles,
         plant=seen.found.plant if seen.found else None,
+        strategy=strategy(seen, by_steps=method == "incremental"),
         verdict=replace(verdict, notes=(*logs.notes, *seen.notes, *verdict.notes)),
     )
 

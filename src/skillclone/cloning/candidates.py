@@ -2,20 +2,31 @@
 
 from skillclone.cloning.direct import direct_candidates
 from skillclone.cloning.indirect import indirect_candidates
+from skillclone.cloning.local import local_candidates
+from skillclone.cloning.pace import keeping_signs
 from skillclone.cloning.senses import Senses
 from skillclone.cloning.settings import Settings
+from skillclone.cloning.subgoals import subgoal_candidates
 from skillclone.errors import LogError
 from skillclone.rehearsal.contest import Candidate
 
 
 def candidates_for(senses: Senses, delay: int, settings: Settings) -> list[Candidate]:
     lesson = senses.vocabulary.lesson(delay)
-    candidates = [*direct_candidates(senses, lesson, settings)]
+    candidates, aims = [*direct_candidates(senses, lesson, settings)], {}
     if settings.method in ("auto", "indirect"):
-        candidates += indirect_candidates(senses, lesson, settings)
+        for candidate, own in indirect_candidates(senses, lesson, settings):
+            candidates.append(candidate)
+            aims[candidate.name] = own
+    if settings.wants("subgoals", "linear"):
+        candidates += subgoal_candidates(senses, lesson, settings)
     if not candidates:
         raise LogError(
             f"These logs give no controller of the method {settings.method!r} and the model "
             f"{settings.model!r}. Leave one of them at 'auto'."
         )
+    if settings.pace != "operator":
+        candidates = [*keeping_signs(candidates)]
+    if settings.dynamics == "local":
+        candidates = [*local_candidates(senses, candidates, aims, settings)]
     return candidates

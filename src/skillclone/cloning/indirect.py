@@ -6,21 +6,22 @@ the value wanted of that state (a trajectory) or the rate wanted of it (an effec
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
 from skillclone.arrays import Array
+from skillclone.cloning.dependents import best_sets, directions
 from skillclone.cloning.direct import TREE_SIZES, anchored, linear_law, regulator_laws
-from skillclone.cloning.inversion import Aim, follow
+from skillclone.cloning.inversion import AIM_NOTE, Aim, follow
 from skillclone.cloning.laws import as_leaf
+from skillclone.cloning.levels import level_effects, unordered_actuators, usual_rates
 from skillclone.cloning.regulator import linearise
 from skillclone.cloning.senses import Senses
 from skillclone.cloning.settings import ModelKind, Settings
 from skillclone.cloning.tunable import tunable
 from skillclone.cloning.vocabulary import Lesson
+from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law
-from skillclone.errors import OptionError, unknown
 from skillclone.expr.numbers import significant
 from skillclone.fitting.equations import fit_equation
 from skillclone.fitting.trees.fitting import grow_trees
@@ -29,79 +30,85 @@ from skillclone.models.model import Model
 from skillclone.program.tables import evaluate
 from skillclone.rehearsal.contest import Candidate
 
-_AIM_NOTE = "What the operator aims for"
 _Fit = tuple[str, ModelKind, Model, list[float | None]]  # and each state's closing rate, if any
+_Aiming = tuple[Candidate, list[Aim]]
 
 
-def indirect_candidates(senses: Senses, lesson: Lesson, settings: Settings) -> Iterator[Candidate]:
-    for rank, dependent in enumerate(dependent_variables(senses, settings)):
+def indirect_candidates(senses: Senses, lesson: Lesson, settings: Settings) -> Iterator[_Aiming]:
+    unordered = unordered_actuators(senses.found)
+    if not (unordered and settings.needs_plant):
+        yield from _candidates(senses, lesson, settings, [])
+    if unordered:
+        yield from _candidates(senses, lesson, settings, unordered)
+
+
+def _candidates(
+    senses: Senses, lesson: Lesson, settings: Settings, unordered: list[Actuator]
+) -> Iterator[_Aiming]:
+    for rank, dependent in enumerate(_dependent_variables(senses, settings, unordered)):
         rates = [senses.found.plant.equation(state).rate.expr() for state in dependent]
         table = {
             **lesson.table,
             **dict(zip(senses.task.logs.actions, lesson.actions.T, strict=True)),
         }
         effects = evaluate(rates, table)
-        fits = [*_linear_fits(senses, lesson, dependent, effects)]
+        fits = [*_linear_fits(senses, lesson, dependent, effects, designed=not unordered)]
         if rank == 0:
             fits += _nonlinear_fits(senses, lesson, dependent, effects, settings)
         for name, kind, model, closing in fits:
             if settings.wants("indirect", kind):
-                yield _candidate(senses, lesson, dependent, effects, (name, kind, model, closing))
+                aims = [
+                    _aim(senses, *each, settings) for each in zip(dependent, closing, strict=True)
+                ]
+                steps = (
+                    *senses.signals(dependent),
+                    _aim_law(aims, model, lesson, effects),
+                    *follow(senses, aims, unordered),
+                    *senses.expectations(dependent),
+                )
+                title = f"indirect on {', '.join(dependent)}, {name}"
+                title += ", by nearest level" * bool(unordered)
+                yield Candidate(title, "indirect", steps), aims
 
 
-def dependent_variables(senses: Senses, settings: Settings) -> list[list[str]]:
-    """The best sets of states, one state for each action, that the actions move independently."""
+def _dependent_variables(
+    senses: Senses, settings: Settings, unordered: list[Actuator]
+) -> list[list[str]]:
     found, logs = senses.found, senses.task.logs
-    sizes = found.rates_under({}).std(axis=0)
-    spreads = logs.columns(logs.actions).std(axis=0)
-    shares = {
-        s: found.gains[s] * spreads / (size or 1)
-        for s, size in zip(logs.states, sizes, strict=True)
-    }
-    moved = [state for state in logs.states if shares[state].any() and not found.is_position(state)]
-    if settings.dependent:
-        for state in settings.dependent:
-            if state not in moved:
-                raise OptionError(unknown("state that the actions move called", state, moved))
-        if len(set(settings.dependent)) != len(logs.actions):
-            raise OptionError(
-                f"Name {len(logs.actions)} dependent variable(s): one for each action."
-            )
-        moved = list(settings.dependent)
-    volumes = {
-        chosen: abs(np.linalg.det([shares[state] for state in chosen]))
-        for chosen in combinations(moved, len(logs.actions))
-    }
-    ranked = sorted(volumes, key=lambda chosen: -volumes[chosen])[:2]
-    return [list(each) for each in ranked if volumes[each] > max(1e-6, 0.25 * volumes[ranked[0]])]
-
-
-def _candidate(
-    senses: Senses, lesson: Lesson, dependent: Sequence[str], effects: Array, fit: _Fit
-) -> Candidate:
-    name, _, model, closing = fit
-    aims, spreads = [], []
-    for state, effect, rate in zip(dependent, effects.T, closing, strict=True):
-        wanted = senses.names.copy().fresh(f"{state}_wanted" if rate else f"{state}_wanted_rate")
-        aims.append(Aim(state, wanted, rate))
-        spreads.append(
-            min(effect.std() / rate, lesson.table[state].std()) if rate else effect.std()
-        )
-    law = Law(tuple(aim.wanted for aim in aims), tunable(model, lesson.table, spreads), _AIM_NOTE)
-    steps = (
-        *senses.signals(dependent),
-        law,
-        *follow(senses, aims),
-        *senses.expectations(dependent),
+    gains = np.array([found.gains[state] for state in logs.states])
+    ordered = gains * logs.columns(logs.actions).std(axis=0) / usual_rates(found)[:, None]
+    shares = np.hstack(
+        [
+            directions(level_effects(found, each)) if each in unordered else ordered[:, [index]]
+            for index, each in enumerate(logs.actuators)
+        ]
     )
-    return Candidate(f"indirect on {', '.join(dependent)}, {name}", "indirect", steps)
+    pairs = zip(logs.states, shares, strict=True)
+    return best_sets({s: row for s, row in pairs if not found.is_position(s)}, settings.dependent)
+
+
+def _aim(senses: Senses, state: str, rate: float | None, settings: Settings) -> Aim:
+    names = senses.names.copy()
+    wanted_rate = names.fresh(f"{state}_wanted_rate")
+    if not rate:
+        return Aim(state, wanted_rate, None)
+    closing = wanted_rate if settings.dynamics == "local" else ""
+    return Aim(state, names.fresh(f"{state}_wanted"), rate, closing)
+
+
+def _aim_law(aims: Sequence[Aim], model: Model, lesson: Lesson, effects: Array) -> Law:
+    spreads = [
+        min(effect.std() / aim.rate, lesson.table[aim.state].std()) if aim.rate else effect.std()
+        for aim, effect in zip(aims, effects.T, strict=True)
+    ]
+    return Law(tuple(aim.wanted for aim in aims), tunable(model, lesson.table, spreads), AIM_NOTE)
 
 
 def _linear_fits(
-    senses: Senses, lesson: Lesson, dependent: list[str], effects: Array
+    senses: Senses, lesson: Lesson, dependent: list[str], effects: Array, *, designed: bool
 ) -> Iterator[_Fit]:
     sources = {"linear": [linear_law(senses, lesson, effect) for effect in effects.T]}
-    if regulator := regulator_laws(senses):
+    if designed and (regulator := regulator_laws(senses)):
         system, states = linearise(senses.found, senses.task), senses.found.plant.states
         closed = system.a + system.b @ [
             [term.coefficient for term in law.terms] for law in regulator

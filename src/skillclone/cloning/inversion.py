@@ -3,15 +3,17 @@
 Each dependent state's equation is split as rate = drift + gains @ (actions - resting actions). The
 gains are constants, so nothing is ever divided by a gain that could near zero. Whatever else the
 actions do is part of the drift, taken at their previous values: one Newton step for each sample.
+An actuator whose levels have no order has no gain. It takes the level that comes nearest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from skillclone.arrays import Array
+from skillclone.cloning.levels import at_each_level, nearest_level, terms_of, usual_rates
 from skillclone.cloning.senses import Senses, raw_rate
+from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law, Signal, Step
 from skillclone.dynamics.stepping import effective
 from skillclone.expr.nodes import Call, Expr, Knob, call, minus, product, substitute, total
@@ -19,29 +21,40 @@ from skillclone.expr.numbers import significant
 from skillclone.models.formulas import Linear, Term
 from skillclone.models.trees import Leaf
 
+AIM_NOTE = "What the operator aims for"
+FOLLOW_NOTE = "The actions that make up the difference"
 _MODEL_NOTE = "How the plant would move by itself, and how far that model has been off"
-_FOLLOW_NOTE = "The actions that make up the difference"
+_CLOSING_NOTE = "The rates that close the gap to that aim"
 
 
 @dataclass(frozen=True)
 class Aim:
-    """The signal `wanted` is a value for `state`, closed on at `rate`; with no rate, its rate."""
+    """The signal `wanted` is a value for `state`, closed on at `rate`; with no rate, its rate.
+
+    With a `rate`, the rate that closing calls for gets a signal of its own if `closing` names one.
+    """
 
     state: str
     wanted: str
     rate: float | None
+    closing: str = ""
 
 
-def follow(senses: Senses, aims: Sequence[Aim]) -> list[Step]:
+def follow(senses: Senses, aims: Sequence[Aim], unordered: Sequence[Actuator] = ()) -> list[Step]:
     names, task, plant = senses.names.copy(), senses.task, senses.found.plant
-    resting = {action: task.habits[action].rest for action in task.logs.actions}
+    resting = {a.name: task.habits[a.name].rest for a in task.logs.actuators if a not in unordered}
+    last: dict[str, Expr] = {action: call("previous", action) for action in task.logs.actions}
+    arrived = {response.action: effective(response) for response in plant.responses}
     model: list[Step] = []
-    needs: list[Step] = []
+    needs: list[Signal] = []
     expectations: list[Step] = []
     all_gains = []
     for aim in aims:
         state, missed, expected = aim.state, senses.missed[aim.state], senses.expected[aim.state]
-        drift, gains = _split(senses, state, resting)
+        essence = senses.found.essence(state)
+        chosen = [term for each in unordered for term in terms_of(essence, each).terms]
+        others = Linear(tuple(t for t in essence.terms if t not in chosen), essence.intercept)
+        drift, gains = _split(senses, state, others, resting)
         own: Expr = drift.expr()
         if isinstance(own, Call):
             model.append(Signal(own := names.fresh(f"{state}_drift"), drift.expr(), _MODEL_NOTE))
@@ -49,44 +62,71 @@ def follow(senses: Senses, aims: Sequence[Aim]) -> list[Step]:
         weight = _correction_weight(senses, state)
         model.append(Signal(missed, call("smooth", surprise, weight), _MODEL_NOTE))
 
-        def pushed(actions: Sequence[Expr], gains: Array = gains) -> list[Expr]:
-            pairs = zip(gains.tolist(), actions, resting.values(), strict=True)
-            return [Term(gain, minus(action, rest)).expr() for gain, action, rest in pairs if gain]
-
+        pushes = [
+            Term(g, minus(*pair)) for g, pair in zip(gains, resting.items(), strict=True) if g
+        ]
         wanted: Expr = aim.wanted
         if aim.rate:
-            # Actions that are still on their way will move the state before this one can.
-            late = max(r.dead_time + 1 / r.weight - 1 for r in plant.responses) * plant.sample_time
-            ahead = Knob(significant(0.7 * late), 0.3 * late, low=0, idle=0.0)
-            pending = total(
-                [own, missed, *pushed([call("previous", action) for action in resting])]
-            )
-            soon = total([state, product([ahead, pending])]) if late else state
-            closing = Knob(aim.rate, 0.3 * aim.rate, low=aim.rate / 30, high=30 * aim.rate)
-            wanted = product([closing, minus(aim.wanted, soon)])
+            pending = total([own, missed, *_under(last, [*pushes, *chosen])])
+            wanted = _closing(senses, aim, aim.rate, pending)
+            if aim.closing:
+                model.append(Signal(aim.closing, wanted, _CLOSING_NOTE))
+                wanted = aim.closing
         needs.append(
-            Signal(names.fresh(f"{state}_need"), minus(minus(wanted, own), missed), _FOLLOW_NOTE)
+            Signal(names.fresh(f"{state}_need"), minus(minus(wanted, own), missed), FOLLOW_NOTE)
         )
-        arrived = pushed([effective(response) for response in plant.responses])
+        expectation = total([own, *_under(arrived, [*pushes, *chosen])])
         expectations.append(
-            Signal(expected, total([own, *arrived]), "What the plant model expects of this step")
+            Signal(expected, expectation, "What the plant model expects of this step")
         )
         all_gains.append(gains)
-    features = [need.targets[0] for need in needs]
-    formulas = [
-        Linear(
-            tuple(Term(significant(c, 4), f) for c, f in zip(row, features, strict=True) if c), rest
-        )
-        for row, rest in zip(
-            np.linalg.pinv(all_gains, rcond=1e-14).round(14), resting.values(), strict=True
-        )
-    ]
-    return [*model, *needs, Law(tuple(resting), Leaf(tuple(formulas)), _FOLLOW_NOTE), *expectations]
+    laws, left = _choices(senses, aims, unordered, [need.name for need in needs])
+    if resting:
+        inverse = np.linalg.pinv(all_gains, rcond=1e-14).round(14)
+        formulas = [
+            Linear(
+                tuple(Term(significant(c, 4), f) for c, f in zip(row, left, strict=True) if c), rest
+            )
+            for row, rest in zip(inverse, resting.values(), strict=True)
+        ]
+        laws.append(Law(tuple(resting), Leaf(tuple(formulas)), FOLLOW_NOTE))
+    return [*model, *needs, *laws, *expectations]
 
 
-def _split(senses: Senses, state: str, resting: dict[str, float]) -> tuple[Linear, Array]:
-    """The state's drift, and the gain of each action on it."""
-    essence, logs = senses.found.essence(state), senses.task.logs
+def _under(actions: Mapping[str, Expr], terms: Sequence[Term]) -> list[Expr]:
+    return [substitute(term.expr(), lambda name: actions.get(name, name)) for term in terms]
+
+
+def _closing(senses: Senses, aim: Aim, rate: float, pending: Expr) -> Expr:
+    """The rate that closes on the aim. Actions still on their way first move it at `pending`."""
+    plant = senses.found.plant
+    late = max(r.dead_time + 1 / r.weight - 1 for r in plant.responses) * plant.sample_time
+    ahead = Knob(significant(0.7 * late), 0.3 * late, low=0, idle=0.0)
+    soon = total([aim.state, product([ahead, pending])]) if late else aim.state
+    return product([Knob(rate, 0.3 * rate, low=rate / 30, high=30 * rate), minus(aim.wanted, soon)])
+
+
+def _choices(
+    senses: Senses, aims: Sequence[Aim], unordered: Sequence[Actuator], needs: Sequence[Expr]
+) -> tuple[list[Law], Sequence[Expr]]:
+    """A law for each of the actuators in turn, and the needs that they leave unmet."""
+    found, laws = senses.found, []
+    for actuator in unordered:
+        parts = [terms_of(found.essence(aim.state), actuator) for aim in aims]
+        sizes = usual_rates(found)[[found.plant.states.index(aim.state) for aim in aims]]
+        weights = [Knob(w, -0.3 * w, high=w / 30) for w in map(significant, -(sizes**-2))]
+        effects = [at_each_level(part, actuator) for part in parts]
+        choice = nearest_level(actuator, needs, effects, weights)
+        laws.append(Law((actuator.name,), Leaf((choice,)), FOLLOW_NOTE))
+        needs = [minus(need, part.expr()) for need, part in zip(needs, parts, strict=True)]
+    return laws, needs
+
+
+def _split(
+    senses: Senses, state: str, essence: Linear, resting: dict[str, float]
+) -> tuple[Linear, list[float]]:
+    """The state's drift, and the gain of each `resting` action on it."""
+    logs = senses.task.logs
     plain = dict.fromkeys(resting, 0.0)
     terms, intercept = [], essence.intercept
     for term in essence.terms:
@@ -103,8 +143,8 @@ def _split(senses: Senses, state: str, resting: dict[str, float]) -> tuple[Linea
                 continue
         plain[action] = term.coefficient
         intercept += term.coefficient * (resting[action] - centre)
-    gains = senses.found.gains[state].copy()
-    effects = np.abs(gains) * logs.columns(logs.actions).std(axis=0)
+    gains = senses.found.gains[state][[logs.actions.index(action) for action in resting]]
+    effects = np.abs(gains) * logs.columns(list(resting)).std(axis=0)
     for index, (action, rest) in enumerate(resting.items()):
         if (
             abs(gains[index] - plain[action]) < 0.1 * abs(gains[index])
@@ -118,7 +158,7 @@ def _split(senses: Senses, state: str, resting: dict[str, float]) -> tuple[Linea
                     significant(plain[action] - gains[index]), minus(call("previous", action), rest)
                 )
             )
-    return Linear(tuple(terms), significant(intercept, 4)), gains
+    return Linear(tuple(terms), significant(intercept, 4)), gains.tolist()
 
 
 def _correction_weight(senses: Senses, state: str) -> Knob:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from skillclone.controllers.local_inverse import LocalInverse
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import ControllerError
 from skillclone.expr.nodes import Expr, names_in
@@ -57,7 +58,7 @@ class Law(Struct, frozen=True, tag="law", omit_defaults=True):
         return lower_model(self.model, self.targets, builder)
 
 
-Step = Signal | Law
+Step = Signal | Law | LocalInverse
 
 
 def targets_of(steps: Iterable[Step]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from skillclone.controllers.schema import Actuator, Sensor
-from skillclone.controllers.steps import Law, Step
+from skillclone.controllers.steps import Law, Signal, Step
 from skillclone.controllers.verdict import Verdict
 from skillclone.dynamics.model import PlantModel
 from skillclone.expr.printing import format_expr, printable
@@ -62,8 +62,10 @@ def _one_step(step: Step, actuators: dict[str, Actuator]) -> Iterator[str]:
 
     if isinstance(step, Law):
         yield from model_lines(step.model, step.targets, level_text)
-    else:
+    elif isinstance(step, Signal):
         yield f"{format_expr(step.name)} = {format_expr(step.expr)}"
+    else:
+        yield from step.lines()
 
 
 def plant_lines(plant: PlantModel) -> Iterator[str]:

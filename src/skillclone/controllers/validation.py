@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from skillclone import limits
+from skillclone.controllers.local_inverse import LocalInverse
 from skillclone.controllers.steps import Law
-from skillclone.dynamics.model import PlantModel
+from skillclone.dynamics.model import PlantModel, Response
 from skillclone.errors import ControllerError
 from skillclone.expr.nodes import walk
 from skillclone.expr.operators import check
@@ -31,6 +32,10 @@ def validate(controller: Controller) -> None:
     for step in controller.steps:
         if isinstance(step, Law) and rule_count(step.model) > limits.RULES:
             raise ControllerError(f"A law may have {limits.RULES} rules at most.")
+        if isinstance(step, LocalInverse):
+            size += step.model.operations
+            for lever in step.model.levers:
+                _validate_response(lever.response)
         for expr in step.expressions():
             check(expr)
             size += sum(1 for _ in walk(expr))
@@ -45,7 +50,11 @@ def _validate_plant(plant: PlantModel) -> None:
     for equation in plant.equations:
         check(equation.rate.expr())
     for response in plant.responses:
-        if not (0 <= response.dead_time <= limits.DELAY_STEPS and 0 < response.weight <= 1):
-            raise ControllerError(f"The plant's response to {response.action!r} is impossible.")
+        _validate_response(response)
     if not plant.sample_time > 0:
         raise ControllerError("Its plant's sample time is not positive.")
+
+
+def _validate_response(response: Response) -> None:
+    if not (0 <= response.dead_time <= limits.DELAY_STEPS and 0 < response.weight <= 1):
+        raise ControllerError(f"The plant's response to {response.action!r} is impossible.")

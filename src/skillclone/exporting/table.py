@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator
-from skillclone.controllers.steps import Law
+from skillclone.controllers.steps import Law, Signal
 from skillclone.expr.logic import opposite, tightest
 from skillclone.expr.numbers import significant
 from skillclone.expr.printing import Binding, format_expr, printable
@@ -26,7 +26,8 @@ class RuleRow(Struct, frozen=True, kw_only=True):
         target: What it gives a value to.
         kind: "leaf" of a tree; "score" of one level in a leaf that takes the highest; "ordered"
             rule, which counts only if none before it holds; "voting" rule; the "default" where no
-            rule holds; or "signal", a definition that later rows use.
+            rule holds; "signal", a definition that later rows use; or "local", a setting that a
+            locally weighted model works out, which has no formula.
         rule: Its number among the target's rules, from 1.
         conditions: The tests that must all hold.
         formula: The value or score, as an expression.
@@ -39,7 +40,7 @@ class RuleRow(Struct, frozen=True, kw_only=True):
     """
 
     target: str
-    kind: Literal["leaf", "score", "ordered", "voting", "default", "signal"]
+    kind: Literal["leaf", "score", "ordered", "voting", "default", "signal", "local"]
     rule: int = 1
     conditions: tuple[str, ...] = ()
     formula: str | None = None
@@ -57,8 +58,10 @@ def to_table(controller: Controller) -> list[RuleRow]:
     rows: list[RuleRow] = []
     for step in controller.steps:
         for index, target in enumerate(step.targets):
-            if not isinstance(step, Law):
+            if isinstance(step, Signal):
                 rows.append(RuleRow(target=target, kind="signal", formula=format_expr(step.expr)))
+            elif not isinstance(step, Law):
+                rows.append(RuleRow(target=target, kind="local", support=len(step.model.points)))
             elif isinstance(step.model, RuleList):
                 rows += _list_rows(step.model, target, actuators.get(target))
             else:

@@ -1,0 +1,121 @@
+"""Indirect controllers whose dynamics are a locally weighted model, as in the 2000 paper."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from skillclone.arrays import Array
+from skillclone.cloning.dependents import best_sets
+from skillclone.cloning.inversion import AIM_NOTE, Aim
+from skillclone.cloning.laws import as_leaf
+from skillclone.cloning.local_model import Survey, local_model, survey, survey_with
+from skillclone.cloning.pace import HASTE
+from skillclone.cloning.senses import Senses
+from skillclone.cloning.settings import Settings
+from skillclone.cloning.vocabulary import Lesson, Vocabulary
+from skillclone.controllers.local_inverse import LocalInverse
+from skillclone.controllers.steps import Law, Signal, Step, needed_steps, reads_of, targets_of
+from skillclone.errors import LogError
+from skillclone.expr.nodes import Call, Expr, call, names_in, product, walk
+from skillclone.expr.numbers import significant
+from skillclone.fitting.equations import fit_equation
+from skillclone.fitting.linear import fit_linear
+from skillclone.fitting.trees.fitting import fit_tree
+from skillclone.models.formulas import Linear, Term
+from skillclone.models.model import Model
+from skillclone.models.trees import Leaf
+from skillclone.program.builder import Names
+from skillclone.rehearsal.contest import Candidate, contest
+from skillclone.rehearsal.stage import Stage
+
+_NOTE = "The actions that a locally weighted model of the plant calls for. It keeps learning."
+_RIDGES = {"quick": 0.1, "firm": 3.0}
+_SCREENED = 2
+_LOYALTY = 0.3
+_MOST_LEAVES = 4
+_QUICKEST = 0.4  # the share of the gap to the trajectory that one step may close
+
+
+def local_candidates(
+    senses: Senses,
+    candidates: Sequence[Candidate],
+    aims_of: Mapping[str, Sequence[Aim]],
+    settings: Settings,
+) -> Iterator[Candidate]:
+    """A local model is slow to rehearse. So the aims are chosen and refined with the plant
+    equations in its place, and only the best few are then given one, to correct those equations.
+
+    `aims_of` goes by name."""
+    logs, plant = senses.task.logs, senses.found.plant
+    seen = survey_with(senses.found, logs)
+    steps = [step for each in candidates for step in each.steps]
+    outside = {*logs.table} - {*plant.states, *logs.goal_columns, *targets_of(steps)}
+    others = {name: float(logs.table[name].mean()) for name in reads_of(steps) if name in outside}
+    results = contest(
+        candidates,
+        Stage(senses.found, senses.task, others, seed=settings.seed, haste=HASTE[settings.pace]),
+        loyalty=_LOYALTY if settings.refine else None,
+        seed=settings.seed,
+        workers=settings.workers,
+        progress=lambda done: None,
+    )
+    for best in (result.candidate for result in results[:_SCREENED]):
+        aims = aims_of[best.name]
+        acting = [at for at, step in enumerate(best.steps) if step.targets[0] in logs.actions]
+        wanted = {aim.state: aim.closing or aim.wanted for aim in aims}
+        for word, ridge in _RIDGES.items():
+            inverse = _acting(seen, wanted, ridge, senses.names.copy())
+            swapped = [*best.steps[: acting[0]], *inverse, *best.steps[acting[-1] + 1 :]]
+            name = f"{best.name}, {word} local model"
+            yield Candidate(name, "indirect", needed_steps(swapped, logs.actions))
+
+
+def unrehearsed(vocabulary: Vocabulary, settings: Settings) -> Candidate:
+    """The paper's controller as it stands, for logs that gave no usable plant equations."""
+    logs, names = vocabulary.logs, Names(vocabulary.logs.table)
+    rates = [s.name for s in vocabulary.signals if _is_rate(s)]
+    seen = survey(logs, [*logs.states, *rates])
+    choices = best_sets(seen.shares(), settings.dependent)
+    if not choices:
+        raise LogError(
+            "The logs show no clear response to each action, not even for a local model. "
+            "Only the direct method can clone them."
+        )
+    lesson, dependent = vocabulary.lesson(0, seen.rows - 1), choices[0]
+    steps: list[Step] = [*vocabulary.signals]
+    wanted: dict[str, Expr] = {}
+    for state in dependent:
+        others = [f for f in lesson.regressors if state not in names_in(f)]
+        rate = seen.rates[state]
+        if state in (*logs.goals, *logs.angles) or not others:
+            name = wanted[state] = names.fresh(f"{state}_wanted_rate")
+            model = _fitted(lesson, lesson.regressors, rate, settings)
+        else:
+            name, values = names.fresh(f"{state}_wanted"), lesson.table[state]
+            model = _fitted(lesson, others, values, settings)
+            closing = min(3 * rate.std() / values.std(), _QUICKEST / logs.sample_time)
+            wanted[state] = product([significant(closing), call("sub", name, state)])
+        steps.append(Law((name,), model, AIM_NOTE))
+    steps += _acting(seen, wanted, _RIDGES["firm"], names)
+    title = f"indirect on {', '.join(dependent)}, local model"
+    return Candidate(title, "indirect", needed_steps(steps, logs.actions))
+
+
+def _is_rate(signal: Signal) -> bool:
+    return any(isinstance(node, Call) and node.operator == "change" for node in walk(signal.expr))
+
+
+def _fitted(lesson: Lesson, features: Sequence[Expr], target: Array, settings: Settings) -> Model:
+    examples = lesson.examples.only(features)
+    if settings.model == "tree":
+        return fit_tree(examples, target, max_leaves=min(_MOST_LEAVES, settings.max_rules))
+    if settings.model == "equation":
+        return as_leaf([fit_equation(examples, target)], lesson, target[:, None])
+    return as_leaf([fit_linear(examples, target, price=0.01)], lesson, target[:, None])
+
+
+def _acting(seen: Survey, wanted: Mapping[str, Expr], ridge: float, names: Names) -> list[Step]:
+    """`wanted` gives the rate wanted of each dependent state."""
+    actions = seen.logs.actions
+    best = tuple(names.fresh(f"{action}_best") for action in actions)
+    model = local_model(seen, list(wanted), ridge)
+    copies = Leaf(tuple(Linear((Term(1.0, name),)) for name in best))
+    return [LocalInverse(best, tuple(wanted.values()), model, _NOTE), Law(actions, copies, _NOTE)]
