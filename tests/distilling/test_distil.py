@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from example_plants import python_tank
+from example_plants import fmu_tank, python_tank
 from typer.testing import CliRunner
 
 import skillclone
@@ -8,6 +8,7 @@ from skillclone.cli.main import app
 from skillclone.distilling.distillation import distil
 from skillclone.distilling.teachers import Teacher, TeacherError
 from skillclone.errors import OptionError, OutputError
+from skillclone.plants.plant import PlantError
 
 PUMP = "def pump(seen):\n    return {'pump': 0.2 + 3 * (seen['level_goal'] - seen['level'])}\n"
 
@@ -49,6 +50,19 @@ def test_a_teacher_that_bends_needs_more_than_one_rule_and_a_poor_clone_is_doubt
     assert (small.rule_count, small.verdict.trust) == (1, "doubtful")
     assert large.verdict.trust == "trustworthy"
     assert 1 < large.rule_count <= 4
+
+
+def test_an_fmu_needs_a_goal_and_takes_its_limits_from_the_teacher(tmp_path):
+    def teacher(seen):
+        return 2 * (seen.get("level_goal", 3) - seen["level"]) + 0.1 * seen["level"], 0.0
+
+    plant, options = fmu_tank(tmp_path), {"episodes": 2, "sample_time": 0.1}
+    with pytest.raises(PlantError, match="State a goal"):
+        distil(teacher, plant, **options)
+    distil(teacher, plant, goals={"level": (3, 4)}, **options).save(tmp_path / "c.json")
+    clone = skillclone.load(tmp_path / "c.json")
+    assert 4 < clone.actuators[0].high < 6.2
+    assert skillclone.evaluate(clone, plant, episodes=1, settings={"level_goal": 3.5}).success == 1
 
 
 def test_a_policy_keeps_its_memory_through_an_episode():

@@ -28,9 +28,8 @@ def pairs(
     return found
 
 
-def plant_settings(texts: list[str] | None) -> dict[str, tuple[float, float]]:
-    """The values of `--set`."""
-    return pairs("--set", SETTING, texts, _number_or_range)
+def plant_settings(texts: list[str] | None, flag: str = "--set") -> dict[str, tuple[float, float]]:
+    return pairs(flag, SETTING, texts, _number_or_range)
 
 
 def _number_or_range(text: str) -> tuple[float, float]:

@@ -108,7 +108,9 @@ class Trials:
         for target in job.targets:
             errors = abs(target.errors(job.plant, episode.states, episode.conditions))
             rest = np.full(job.steps + 1 - len(errors), 0.0 if won else errors.max())
-            logarithms.append(np.log(np.append(errors, rest) + target.band(errors) + 1e-12))
+            unit = target.band(errors[:1]) or 1.0  # the same for every driver
+            widened = np.append(errors, rest) + (target.band(errors) or 1e-12)
+            logarithms.append(np.log(widened / unit))
         return float(np.mean(logarithms))
 
 

@@ -4,6 +4,7 @@ This is dataset aggregation (Ross, Gordon and Bagnell, 2011), with a tree that g
 """
 
 import math
+from copy import copy
 from dataclasses import dataclass, replace
 from numbers import Integral
 
@@ -16,11 +17,11 @@ from skillclone.controllers.controller import Controller
 from skillclone.controllers.verdict import Contender, Verdict
 from skillclone.distilling.pupil import EXACT, Pupil
 from skillclone.distilling.teachers import Teacher
-from skillclone.errors import OptionError
+from skillclone.errors import OptionError, unknown
 from skillclone.evaluation.closed_loop import criterion_of, prepare
 from skillclone.plants.catalogue import open_plant
 from skillclone.plants.operator import Operator
-from skillclone.plants.plant import PlantError, Settings
+from skillclone.plants.plant import Plant, PlantError, Settings, draw
 
 _MOST_ROUNDS = 100
 _MOST_EPISODES = 1_000
@@ -48,6 +49,7 @@ def distil(
     max_rules: int = 8,
     rounds: int = 12,
     episodes: int = 10,
+    goals: Settings | None = None,
     settings: Settings | None = None,
     steps: int | None = None,
     sample_time: float | None = None,
@@ -63,7 +65,9 @@ def distil(
         plant: Anything that `open_plant` takes. It must give rewards or have a goal.
         max_rules: The most rules that the clone may have.
         rounds: How many times to refit. It stops sooner if the clone matches the teacher exactly.
-        episodes: How many to run in each round. Choosing and measuring take up to 14 times as many.
+        episodes: How many to run in each round. The rest of the work takes up to 15 times that.
+        goals: For a plant that states none, such as an FMU: a set-point, or a (low, high) range
+            of them, for states by name. The teacher is told each as `<state>_goal`.
         settings: A number, or a (low, high) range, for starts, set-points or parameters by name.
         steps: The length of an episode, if not the plant's own.
         sample_time: How often to step an FMU. Other plants state their own.
@@ -81,6 +85,7 @@ def distil(
     asked, opened = Teacher(teacher), open_plant(plant, sample_time=sample_time or 1.0)
     if sample_time not in (None, opened.sample_time):
         raise PlantError(f"{opened.name} steps every {opened.sample_time:g}. Leave out the time.")
+    opened = _with_goals(opened, goals) if goals else opened
     nobody = Operator(lambda readings: ())  # trials bring their own drivers
     trials = Trials(prepare(nobody, opened, settings=settings, steps=steps)[0], seed)
 
@@ -105,6 +110,21 @@ def distil(
     return structs.replace(ranked[0].clone, verdict=verdict)
 
 
+def _with_goals(plant: Plant, goals: Settings) -> Plant:
+    if not plant.named:
+        raise OptionError(f"{plant.name} is judged by its reward. Leave out the goals.")
+    states = {state.name: state for state in plant.states}
+    for name, goal in goals.items():
+        if name not in states:
+            raise OptionError(unknown("state", name, states))
+        low, high = goal if isinstance(goal, tuple | list) else (goal, goal)
+        draw({name: (0.0, 0.0)}, {name: (low, high)}, 0)  # refuses a bad range
+        states[name] = replace(states[name], goal=(low, high))
+    aimed = copy(plant)
+    aimed.states = tuple(states.values())
+    return aimed
+
+
 def _ranked(history: list[_Round], trials: Trials, episodes: int) -> list[_Round]:
     """The best few meet the same new episodes, as each round's own were few and unlike."""
     if len(history) == 1:
@@ -124,7 +144,7 @@ def _verdict(
         f"confidence intervals: the clone has {ours}, and the teacher {theirs}.",
         *([f"Success means: {criterion_of(trials.job)}."] if ours.success else []),
         f"The teacher labelled {labelled:,} states. The clone of round {ranked[0].number} was "
-        "kept. It has met only the starts and goals of this plant.",
+        "kept. Trust is judged against the teacher, on this plant's starts and goals.",
     ]
     contenders = tuple(
         Contender(f"round {each.number}", each.clone.rule_count, round(max(1 - each.missed, 0), 4))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from skillclone.arrays import Array
 from skillclone.cloning.laws import fit_model
@@ -10,7 +11,7 @@ from skillclone.cloning.predictions import predictions, unexplained
 from skillclone.cloning.settings import Settings
 from skillclone.cloning.vocabulary import Lesson, Vocabulary, absolute_features, plain_vocabulary
 from skillclone.controllers.controller import Controller
-from skillclone.controllers.schema import Sensor
+from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law, needed_steps, reads_of
 from skillclone.distilling.teachers import Teacher
 from skillclone.fitting.cuts import thinned
@@ -25,7 +26,7 @@ EXACT = 1e-4  # the share of the teacher's actions that rounding leaves unexplai
 _NEARLY = 1.5
 _ROWS_FOR_PLAIN_TREE = 10_000
 _STEPS = 1500  # of descent, and more for each rule:
-_STEPS_PER_RULE = 200
+_STEPS_PER_RULE = 400
 
 
 class Pupil:
@@ -33,9 +34,13 @@ class Pupil:
 
     def __init__(self, teacher: Teacher, plant: Plant, episodes: Sequence[Episode], seed: int):
         self._teacher, self._plant = teacher, plant
+        shown = np.vstack([each.actions for each in episodes])
+        if not len(shown):
+            raise PlantError(f"Every episode of {plant.name} diverged at its first step.")
+        self._actuators = tuple(map(_bounded, plant.actuators, shown.T))
         self._logs = self._as_logs(episodes, [each.actions for each in episodes])
         first = self._vocabulary(self._logs).lesson(0)
-        self._learner = ObliqueLearner(first.terms, first.actions, plant.actuators, seed=seed)
+        self._learner = ObliqueLearner(first.terms, first.actions, self._actuators, seed=seed)
 
     @property
     def states_labelled(self) -> int:
@@ -58,7 +63,7 @@ class Pupil:
                 for name, values in logs.table.items()
                 if name in read
             ),
-            actuators=plant.actuators,
+            actuators=self._actuators,
             steps=kept,
             columns=tuple(plant.columns),
             goals=tuple(plant.goals.items()),
@@ -68,6 +73,8 @@ class Pupil:
     def correct(self, clone: Controller, episodes: Sequence[Episode]) -> float:
         """Have the teacher label the clone's `episodes`. Gives the share that the clone missed."""
         labels = [self._teacher.labels(self._plant, self._rows(each)) for each in episodes]
+        if not any(map(len, labels)):
+            return 1.0
         visited = self._as_logs(episodes, labels)
         self._logs = self._logs.followed_by(visited)
         driven = np.vstack([each.actions for each in episodes])
@@ -75,7 +82,7 @@ class Pupil:
 
     def _tree(self, lesson: Lesson, max_rules: int) -> Model:
         """An oblique tree, unless one with plain tests and sparse leaves does nearly as well."""
-        actuators, steps = self._plant.actuators, _STEPS + _STEPS_PER_RULE * max_rules
+        actuators, steps = self._actuators, _STEPS + _STEPS_PER_RULE * max_rules
         oblique = self._learner.fit(lesson.terms, lesson.actions, max_leaves=max_rules, steps=steps)
         if any(each.levels for each in actuators):
             return oblique
@@ -94,8 +101,6 @@ class Pupil:
 
     def _as_logs(self, episodes: Sequence[Episode], actions: Sequence[Array]) -> Demonstrations:
         plant, lengths = self._plant, [len(each) for each in actions if len(each)]
-        if not lengths:
-            raise PlantError(f"Every episode of {plant.name} diverged at its first step.")
         names = [*plant.columns, *(each.name for each in plant.actuators)]
         table = np.hstack([np.vstack([*map(self._rows, episodes)]), np.vstack(actions)])
         return Demonstrations(
@@ -104,7 +109,7 @@ class Pupil:
             episodes=np.arange(len(lengths)),
             states=tuple(state.name for state in plant.states),
             goals=plant.goals,
-            actuators=plant.actuators,
+            actuators=self._actuators,
             angles=tuple(state.name for state in plant.states if state.angle),
             sample_time=plant.sample_time,
         )
@@ -112,3 +117,10 @@ class Pupil:
     def _vocabulary(self, logs: Demonstrations) -> Vocabulary:
         relative = plain_vocabulary(Vocabulary(logs), Settings(), Names(list(logs.table)))
         return relative.with_features(absolute_features(self._logs))
+
+
+def _bounded(actuator: Actuator, values: Array) -> Actuator:
+    """Where the plant states no limit, the clone goes no further than the teacher did."""
+    low = actuator.low if np.isfinite(actuator.low) else values.min()
+    high = actuator.high if np.isfinite(actuator.high) else values.max()
+    return replace(actuator, low=float(low), high=float(high))

@@ -23,6 +23,10 @@ def distil(
     max_rules: Annotated[int, Option(help="The most rules that the clone may have.")] = 8,
     rounds: Annotated[int, Option(help="How many times to run the clone and refit it.")] = 12,
     episodes: Annotated[int, Option(help="How many to run in each round.")] = 10,
+    goals: Annotated[
+        list[str] | None,
+        Option("--goal", metavar=SETTING, help="A state's set-point, if the plant has none."),
+    ] = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar=SETTING, help="A start, goal or parameter. Repeatable."),
@@ -44,6 +48,7 @@ def distil(
             max_rules=max_rules,
             rounds=rounds,
             episodes=episodes,
+            goals=plant_settings(goals, "--goal"),
             settings=plant_settings(settings),
             steps=steps,
             sample_time=sample_time,
