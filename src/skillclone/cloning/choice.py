@@ -79,6 +79,16 @@ def choose(
             progress=lambda done: progress("Rehearsing the candidates", 0.35 + 0.6 * done),
         )
 
+    def imitated() -> tuple[Clone, bool]:
+        """The best imitation, and whether it is exact and does the job."""
+        absolute = absolute_features(seen.logs) if settings.formulation == "auto" else []
+        imitation = imitate(plain, absolute, delay, settings)
+        only = Candidate("direct, plain imitation", "direct", imitation.steps)
+        results = rehearse([only])
+        works = all(result.success["as logged"] >= 0.9 for result in results)
+        verdict = verdicts.of_imitation(seen, imitation, results, delay)
+        return Clone((only,), verdict), imitation.is_exact and works
+
     if not settings.needs_plant:
         if (loop := _running_loop(seen, plain, delay, settings, names.copy())) is not None:
             only = Candidate("incremental", "incremental", loop.steps)
@@ -87,22 +97,13 @@ def choose(
             failing = results and results[0].success["as logged"] < 0.5 and loop.replay_fit < 0.98
             if not (failing and len(loop.loops) > 1):
                 return Clone((only,), verdicts.of_loop(seen, loop, results))
-        must = (
-            stage is None
-            or settings.formulation != "auto"
-            or not settings.refine
-            or settings.m is not None
-        )
-        if must or (settings.pace == "operator" and _may_be_exact(plain, delay)):
-            absolute = absolute_features(seen.logs) if settings.formulation == "auto" else []
-            imitation = imitate(plain, absolute, delay, settings)
-            only = Candidate("direct, plain imitation", "direct", imitation.steps)
-            results = rehearse([only])
-            if must or (imitation.is_exact and results[0].success["as logged"] >= 0.9):
-                return Clone(
-                    (only,),
-                    verdicts.of_imitation(seen, imitation, results, delay),
-                )
+        asked = settings.formulation != "auto" or not settings.refine or settings.m is not None
+        if stage is None or asked:
+            return imitated()[0]
+        if settings.pace == "operator" and _may_be_exact(plain, delay):
+            clone, is_the_law = imitated()
+            if is_the_law:
+                return clone
 
     assert seen.found and seen.task
     known = knowledge(seen.task.logs, features, settings, names)
@@ -112,6 +113,9 @@ def choose(
     # The less the plant model has earned, the nearer refinement stays to the operator.
     loyalty = _LOYALTY[seen.task.kind] + 4 * max(0.0, _WELL_KNOWN - seen.found.fit)
     results = rehearse(candidates, loyalty if settings.refine else None)
+    if not (settings.needs_plant or seen.logs.goals) and results[0].success["as logged"] < 0.3:
+        # Nothing meets the aim that was guessed from the logs, so the guess is likely wrong.
+        return imitated()[0]
     best = [result.candidate for result in results[:_FINALISTS]]
     finalists = tuple(replace(each, steps=tuple(with_events(each.steps, seen))) for each in best)
     # Without a stated goal, the aim was read from the logs, and erratic ones may have had none.

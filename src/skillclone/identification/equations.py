@@ -21,6 +21,7 @@ from skillclone.program.tables import evaluate
 Integrator = Literal["start", "midpoint"]
 
 _MOST_TERMS = 9
+_SLIGHT_WEIGHT = 0.005
 _OUTLIER = 8.0  # robust deviations; such steps are knocks that no smooth equation should follow
 
 
@@ -35,9 +36,12 @@ class FittedRate:
     noise: float
 
     def coefficients(self, keep: Mask | None = None) -> Array:
-        """From the rows of the logs where `keep` holds."""
-        used = slice(None) if keep is None else keep[self.rows]
-        return least_squares(self.columns[used], self.target[used])
+        """From the rows of the logs where `keep` holds.
+
+        The others keep a slight weight, which settles only what the kept rows leave open.
+        """
+        root = np.where(True if keep is None else keep[self.rows], 1, _SLIGHT_WEIGHT**0.5)
+        return least_squares((self.columns.T * root).T, self.target * root)
 
     def bends(self, actions: Collection[str]) -> list[Expr]:
         """The nonlinear features that hold no action."""

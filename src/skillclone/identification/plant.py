@@ -24,6 +24,7 @@ from skillclone.program.tables import evaluate
 _FOLDS = 3
 _LONGEST_HORIZON = 15
 _STARTS_PER_FOLD = 128
+_MOST_DOUBLINGS, _FASTEST = 2.0, 0.35
 _GOOD_FIT = 0.9
 _SLIGHT = 0.04  # of a rate's deviation
 
@@ -82,7 +83,12 @@ class Identified:
 
     def is_position(self, name: str) -> bool:
         """Whether the state's rate is just another state, which no change of plant would alter."""
-        return name in self.speeds
+        if name not in self.speeds:
+            return False
+        # Any other slope is physics, such as gravity along a tilt; unless time is counted in rows.
+        slopes = [term.coefficient for term in self.plant.equation(name).rate.terms[:1]]
+        in_rows = self.plant.sample_time == 1 and name not in self.speeds.values()
+        return in_rows or bool(np.allclose(slopes, 1, atol=0.05))
 
     def resample(self, name: str, count: int, rng: np.random.Generator) -> Array:
         """Coefficients that the logs support about as well, as (draw, feature)."""
@@ -204,8 +210,11 @@ def held_out(found: Identified) -> tuple[Indices, Array]:
 
 def _validated(found: Identified) -> Identified:
     """`found` with the share of each state's held-out change that it predicts."""
-    plant = found.plant
-    starts, predicted = held_out(found)
+    # An unstable plant magnifies any error, so it is judged over fewer steps.
+    doublings = _growth(found) * found.plant.horizon / np.log(2)
+    horizon = max(1, int(found.plant.horizon / max(1, doublings / _MOST_DOUBLINGS)))
+    plant = replace_fields(found.plant, horizon=horizon)
+    starts, predicted = held_out(replace(found, plant=plant))
     actual = np.array([found.states[name] for name in plant.states])
     errors = predicted[-1] - actual[:, starts + plant.horizon]
     changes = actual[:, starts + plant.horizon] - actual[:, starts]
@@ -214,11 +223,24 @@ def _validated(found: Identified) -> Identified:
         with np.errstate(all="ignore"):
             error = np.angle(np.exp(1j * error)) if equation.angle else error
             # One forecast that runs away should count as a miss, not swamp all the others.
-            worst = 3 * np.abs(change).max(initial=0)
+            worst = 2 * np.hypot(change, np.sqrt(np.mean(change**2)) if change.any() else 0)
             missed = np.fmin(np.abs(error), worst) ** 2
             fit = 1 - missed.sum() / (change**2).sum() if change.any() else 0.0
         equations.append(replace_fields(equation, fit=round(float(fit), 3)))
     return replace(found, plant=replace_fields(plant, equations=tuple(equations)))
+
+
+def _growth(found: Identified) -> float:
+    """The logarithm of how much the model magnifies a small error in a step, at a typical state."""
+    table = {**found.traces.logs.table, **found.states}
+    names, rates = found.plant.states, [each.rate.expr() for each in found.plant.equations]
+    nudges = np.diag([0.05 * found.states[name].std() or 1.0 for name in names])
+    points = {name: np.full(2 * len(names), np.median(values)) for name, values in table.items()}
+    for name, nudge in zip(names, nudges, strict=True):
+        points[name] += np.concatenate([nudge, -nudge])
+    above, below = np.split(evaluate(rates, points), 2)
+    slopes = np.nan_to_num((above - below).T / (2 * np.diag(nudges)))
+    return min(float(np.linalg.eigvals(slopes).real.max()) * found.plant.sample_time, _FASTEST)
 
 
 def _refitted(found: Identified, equation: StateEquation, keep: np.ndarray) -> Expr:

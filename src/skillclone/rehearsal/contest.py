@@ -37,12 +37,19 @@ class Candidate:
     @cached_property
     def handicap(self) -> float:
         """Products and branches are harder to read, and riskier away from the logs."""
-        laws = [step for step in self.steps if isinstance(step, Law)]
-        exprs = [expr for law in laws for expr in law.expressions()]
-        calls = [node for expr in exprs for node in walk(expr) if isinstance(node, Call)]
-        factors = sum(max(len(each.arguments) - 2, 0) for each in calls if each.operator == "mul")
-        bends = factors + sum(each.operator in ("abs", "clip", "square") for each in calls)
-        return _PRICE_OF_A_BEND * (bends + sum(rule_count(law.model) - 1 for law in laws))
+        bends = 0.0
+        for step in self.steps:
+            nodes = (node for expr in step.expressions() for node in walk(expr))
+            count = sum(_bends(node) for node in nodes if isinstance(node, Call))
+            # A controller that cancels the plant model's own bends flatters itself in that model.
+            bends += count + rule_count(step.model) - 1 if isinstance(step, Law) else count / 2
+        return _PRICE_OF_A_BEND * bends
+
+
+def _bends(node: Call) -> int:
+    if node.operator == "mul":
+        return max(len(node.arguments) - 2, 0)
+    return node.operator in ("abs", "clip", "max", "square")
 
 
 @dataclass(frozen=True)

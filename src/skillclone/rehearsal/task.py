@@ -11,6 +11,8 @@ from skillclone.rehearsal.habits import Habit, attempts_in, distance, endings_of
 
 _SETTLED = 0.12  # of its reach: a state that ends this close to one value was brought there
 _GROWTH = 1.4
+_RHYTHMIC = 0.5
+_TIME_TO_SETTLE = 300  # steps
 _SHORTEST_RUN, _LONGEST_RUN = 30, 3000
 
 Kind = Literal["hold", "arrive", "build up", "mimic"]
@@ -72,7 +74,10 @@ def infer_task(logs: Demonstrations, *, ends_on_event: bool) -> Task:
     if kind == "mimic" and _grows(logs, attempts):
         kind = "build up"
     lengths = np.diff(attempts)[:, 0]
-    usual = np.quantile(lengths, 0.8) * (1 if np.ptp(lengths) < 0.1 * lengths.max() else 1.3)
+    usual = np.quantile(lengths, 0.8)
+    if np.ptp(lengths) > 0.1 * lengths.max():
+        # Attempts that were cut short say little about how long the job takes.
+        usual = max(1.3 * usual, _TIME_TO_SETTLE if kind == "hold" else 0)
     steps = int(np.clip(usual, _SHORTEST_RUN, _LONGEST_RUN))
     return Task(kind, goals, finish, habits, logs, attempts, steps, ends_on_event)
 
@@ -81,15 +86,33 @@ def _resting_places(
     logs: Demonstrations, habits: dict[str, Habit], attempts: Indices
 ) -> dict[str, str | float]:
     states = {name: habits[name] for name in logs.states}
-    # In a motion that never rests, one state may still end near one value by chance.
-    if any(habit.wobble > 2.5 * _SETTLED * habit.reach for habit in states.values()):
-        return {}
     for name, habit in states.items():
         ends = (logs.table[name][rows[[0, -1]]] for rows in endings_of(attempts))
         drifts = [distance(last, first, angle=name in logs.angles) for first, last in ends]
         if abs(np.median(drifts)) > max(_SETTLED * habit.reach, 2.8 * habit.wobble):
             return {}
-    return {name: each.rest for name, each in states.items() if each.miss < _SETTLED * each.reach}
+    # In a motion that never rests, one state may still end near one value by chance.
+    if all(habit.wobble < 2.5 * _SETTLED * habit.reach for habit in states.values()):
+        settled = {n: each.rest for n, each in states.items() if each.miss < _SETTLED * each.reach}
+        if settled:
+            return dict(settled)
+    turns = any(states[name].reach > np.pi / 2 for name in logs.angles if name in states)
+    steady = all(each.miss < 0.6 * each.reach for each in states.values())
+    if turns or not steady or _grows(logs, attempts) or _rhythm(logs, attempts) > _RHYTHMIC:
+        return {}
+    return {name: each.rest for name, each in states.items()}  # jostled about one resting place
+
+
+def _rhythm(logs: Demonstrations, attempts: Indices) -> float:
+    """How closely a typical state repeats itself after a period."""
+    echoes = []
+    for first, end in attempts[:10]:
+        values = logs.columns(logs.states)[first:end]
+        power = np.abs(np.fft.rfft(values - values.mean(axis=0), 2 * len(values), axis=0)) ** 2
+        for correlation in np.fft.irfft(power, axis=0)[: len(values)].T:
+            later = correlation[np.argmax(correlation < 0) :]
+            echoes.append(later.max() / (correlation[0] or 1))
+    return float(np.median(echoes))
 
 
 def _grows(logs: Demonstrations, attempts: Indices) -> bool:
