@@ -1,8 +1,11 @@
 """Indirect controllers whose dynamics are a locally weighted model, as in the 2000 paper."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from skillclone.arrays import Array
+import numpy as np
+
+from skillclone.arrays import Array, Indices
 from skillclone.cloning.dependents import best_sets
 from skillclone.cloning.inversion import AIM_NOTE, Aim
 from skillclone.cloning.laws import as_leaf
@@ -10,12 +13,12 @@ from skillclone.cloning.local_model import Survey, local_model, survey, survey_w
 from skillclone.cloning.pace import HASTE
 from skillclone.cloning.senses import Senses
 from skillclone.cloning.settings import Settings
-from skillclone.cloning.vocabulary import Lesson, Vocabulary
+from skillclone.cloning.vocabulary import Lesson, Vocabulary, goal_error
 from skillclone.controllers.local_inverse import LocalInverse
 from skillclone.controllers.steps import Law, Signal, Step, needed_steps, reads_of, targets_of
 from skillclone.errors import LogError
 from skillclone.expr.nodes import Call, Expr, call, names_in, product, walk
-from skillclone.expr.numbers import significant
+from skillclone.expr.numbers import rounded, significant
 from skillclone.fitting.equations import fit_equation
 from skillclone.fitting.linear import fit_linear
 from skillclone.fitting.trees.fitting import fit_tree
@@ -23,12 +26,14 @@ from skillclone.models.formulas import Linear, Term
 from skillclone.models.model import Model
 from skillclone.models.trees import Leaf
 from skillclone.program.builder import Names
+from skillclone.program.tables import evaluate
 from skillclone.rehearsal.contest import Candidate, contest
 from skillclone.rehearsal.stage import Stage
 
 _NOTE = "The actions that a locally weighted model of the plant calls for. It keeps learning."
 _RIDGES = {"quick": 0.1, "firm": 3.0}
 _SCREENED = 2
+_NEAR = 0.1  # of the greatest distance from a goal
 _LOYALTY = 0.3
 _MOST_LEAVES = 4
 _QUICKEST = 0.4  # the share of the gap to the trajectory that one step may close
@@ -79,11 +84,11 @@ def unrehearsed(vocabulary: Vocabulary, settings: Settings) -> Candidate:
             "The logs show no clear response to each action, not even for a local model. "
             "Only the direct method can clone them."
         )
-    lesson, dependent = vocabulary.lesson(0, seen.rows - 1), choices[0]
+    lesson, dependent = _nearer_first(vocabulary, seen.rows - 1), choices[0]
     steps: list[Step] = [*vocabulary.signals]
     wanted: dict[str, Expr] = {}
     for state in dependent:
-        others = [f for f in lesson.regressors if state not in names_in(f)]
+        others = [f for f in lesson.regressors if set(dependent).isdisjoint(names_in(f))]
         rate = seen.rates[state]
         if state in (*logs.goals, *logs.angles) or not others:
             name = wanted[state] = names.fresh(f"{state}_wanted_rate")
@@ -91,12 +96,26 @@ def unrehearsed(vocabulary: Vocabulary, settings: Settings) -> Candidate:
         else:
             name, values = names.fresh(f"{state}_wanted"), lesson.table[state]
             model = _fitted(lesson, others, values, settings)
+            # As far either way as the logs went one way, since a new goal may lie behind.
+            rest = np.average(values, weights=lesson.examples.weights)
+            reach = np.abs(values - rest).max()
+            ends = (rounded(rest + side * reach, 0.02 * reach) for side in (-1, 1))
+            bounded = call("clip", name, *ends)
             closing = min(3 * rate.std() / values.std(), _QUICKEST / logs.sample_time)
-            wanted[state] = product([significant(closing), call("sub", name, state)])
+            wanted[state] = product([significant(closing), call("sub", bounded, state)])
         steps.append(Law((name,), model, AIM_NOTE))
     steps += _acting(seen, wanted, _RIDGES["firm"], names)
     title = f"indirect on {', '.join(dependent)}, local model"
     return Candidate(title, "indirect", needed_steps(steps, logs.actions))
+
+
+def _nearer_first(vocabulary: Vocabulary, rows: Indices) -> Lesson:
+    """Rows near the goals count most, as nothing will later trim an offset there."""
+    logs, lesson = vocabulary.logs, vocabulary.lesson(0, rows)
+    errors = [goal_error(s, goal, angle=s in logs.angles) for s, goal in logs.goals.items()]
+    distances = np.abs(evaluate([0.0, *errors], lesson.table))
+    weights = (_NEAR + (distances / (distances.max(axis=0) + 1e-300)).max(axis=1)) ** -2
+    return replace(lesson, examples=replace(lesson.examples, weights=weights / weights.mean()))
 
 
 def _is_rate(signal: Signal) -> bool:
