@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from paper_logs import examples_of, pendulum_force, pendulum_logs
+from paper_logs import examples_of, pendulum_logs
 
 from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law, needed_steps
@@ -119,10 +119,10 @@ def test_bad_knowledge_is_refused(sources, depth, message):
 
 
 def test_a_tree_prefers_the_difference_and_only_used_steps_are_needed():
-    table, episodes = pendulum_logs()
+    table, episodes, force = pendulum_logs()
     variables = [Variable(name, "x" if name == "g" else name) for name in table]
     widened = widen(read_predicates(["diff", "sum"]), variables, table)
     examples = examples_of(widened.table, widened.features, episodes)
-    law = Law(("force",), fit_tree(examples, pendulum_force(table)))
+    law = Law(("force",), fit_tree(examples, force))
     assert format_expr(law.model.test) == "diff_x_g > 0.1"
     assert needed_steps([*widened.steps, law], ["force"]) == (widened.steps[0], law)

@@ -1,22 +1,13 @@
 import numpy as np
 import pytest
-from paper_logs import cube_logs, cube_push, examples_of, predict, predictor
+from paper_logs import examples_of, predict
 from scipy.stats import chi2_contingency
 
 from skillclone.errors import SkillcloneError
-from skillclone.expr.parsing import parse
 from skillclone.fitting.rules.fitting import fit_rules
 from skillclone.fitting.rules.scanning import best_bounds
 from skillclone.models.text import model_lines
-
-
-def uniform(rows, seed=0):
-    return dict(zip("abcdef", np.random.default_rng(seed).uniform(-1, 1, (6, rows)), strict=True))
-
-
-def three_rules(t):
-    tests = [(t["a"] > 0.3) & (t["b"] < 0.2), t["c"] > 0.5, (t["d"] < -0.2) & (t["e"] > -0.5)]
-    return np.select(tests, [0.0, 1.0, 2.0], 3.0)
+from skillclone.papers.label_noise import three_rules, uniform
 
 
 def test_the_kernel_finds_the_bounds_that_trying_every_cut_does():
@@ -44,42 +35,6 @@ def test_the_kernel_finds_the_bounds_that_trying_every_cut_does():
             counts = [tally(kept[at]), tally(~kept[at])]
             surprise = chi2_contingency(counts, correction=False, lambda_="log-likelihood")[0]
             assert figures == pytest.approx([quality(kept[at]), surprise, *distinct[at : at + 2]])
-
-
-def cube_success(rules, tasks):
-    push = predictor(rules, ["x", "v", "g"])
-    runs, _ = cube_logs(tasks, lambda state: push(state)[:, 0], steps=1500)
-    return (np.abs(runs["x"] - runs["g"]).reshape(-1, 1500)[:, -250:].max(axis=1) < 0.25).mean()
-
-
-@pytest.mark.parametrize(
-    ("goals", "features", "count", "generalises"),
-    [
-        ([3], "xv", 4, False),
-        ([-5, 3], "xvg", 6, False),
-        ([-5, 3], (parse("x <= g"), *"xvg"), 4, True),
-    ],
-)
-def test_the_ice_cube_behaves_as_in_the_paper(goals, features, count, generalises):
-    table, episodes = cube_logs([(start, goal) for goal in goals for start in (-2, 5)])
-    rules = fit_rules(
-        examples_of(table, features, episodes), cube_push(table), (-1, 1), ordered=False
-    )
-    assert len(rules.rules) == count
-    tasks = np.random.default_rng(0).uniform(-10, 10, (100, 2))
-    success = cube_success(rules, tasks)
-    assert success == 1 if generalises else success < 0.1
-    assert cube_success(rules, np.column_stack([tasks[:, 0], np.resize(goals, 100)])) == 1
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_label_noise_leaves_a_short_true_list(seed):
-    table, clean, rng = uniform(10_000, seed), uniform(10_000, 99), np.random.default_rng([seed, 1])
-    labels = (three_rules(table) + (rng.random(10_000) < 0.05) * rng.integers(1, 4, 10_000)) % 4
-    rules = fit_rules(examples_of(table), labels, range(4))
-    assert len(rules.rules) <= 8
-    assert (predict(rules, clean)[:, 0] == three_rules(clean)).mean() >= 0.99
-    assert sum(sum(rule.counts) for rule in rules.rules) < 10_000
 
 
 def test_held_out_episodes_see_through_labels_that_merely_persist():

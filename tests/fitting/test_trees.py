@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from paper_logs import examples_of, pendulum_force, pendulum_logs, predict, predictor
+from paper_logs import examples_of, pendulum_logs, predict
 from scipy.signal import lfilter
 
 from skillclone.errors import SkillcloneError
@@ -16,7 +16,6 @@ from skillclone.models.trees import branches
 
 D = parse("x - g")
 WITH_D = (D, "x", "v", "phi", "omega", "g")
-UNSEEN_TASKS = np.random.default_rng(0).uniform(-0.7, 0.7, (30, 2))
 
 
 def uniform(rows, names="abc", seed=0):
@@ -68,8 +67,8 @@ def test_stepwise_selection_gives_least_squares_on_the_true_terms():
 
 @pytest.mark.parametrize("m", [None, 8])
 def test_the_pendulum_law_is_recovered(m):
-    table, episodes = pendulum_logs()
-    tree = fit_tree(examples_of(table, WITH_D, episodes), pendulum_force(table), m=m)
+    table, episodes, force = pendulum_logs()
+    tree = fit_tree(examples_of(table, WITH_D, episodes), force, m=m)
     assert tree.test.arguments == (D, pytest.approx(0.1, abs=0.005))
     assert tree.no.test.arguments == ("phi", pytest.approx(2, abs=0.05))
     for (_, leaf), gain, rows in zip(branches(tree), (1.25, 1, 0.75), (256, 38, 706), strict=True):
@@ -83,26 +82,11 @@ def test_the_pendulum_law_is_recovered(m):
 
 
 @pytest.mark.parametrize("m", [None, 8])
-def test_rounded_pendulum_logs_give_a_small_tree_that_works(m):
-    table, episodes = pendulum_logs()
+def test_rounded_pendulum_logs_give_a_small_tree(m):
+    table, episodes, force = pendulum_logs()
     examples = examples_of({name: each.round(3) for name, each in table.items()}, WITH_D, episodes)
-    tree = fit_tree(examples, pendulum_force(table).round(3), max_leaves=32, m=m)
+    tree = fit_tree(examples, force.round(3), max_leaves=32, m=m)
     assert 3 <= rule_count(tree) <= 4
-    force = predictor(tree, list(table))
-    runs, _ = pendulum_logs(UNSEEN_TASKS, lambda state: force(state)[:, 0], steps=500)
-    assert np.abs(runs["x"] - runs["g"])[499::500].max() < 0.02
-
-
-def test_the_difference_gives_a_smaller_and_truer_tree():
-    table, episodes = pendulum_logs()
-    unseen, _ = pendulum_logs(UNSEEN_TASKS)
-    trees = [
-        fit_tree(examples_of(table, each, episodes), pendulum_force(table), m=0)
-        for each in (WITH_D, WITH_D[1:])
-    ]
-    errors = [np.abs(predict(tree, unseen)[:, 0] - pendulum_force(unseen)).mean() for tree in trees]
-    assert rule_count(trees[0]) < rule_count(trees[1])
-    assert errors[0] < errors[1] / 5
 
 
 @pytest.mark.parametrize("m", [None, 8])
