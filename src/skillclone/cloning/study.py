@@ -24,7 +24,7 @@ _ROWS_TO_IMITATE = 40_000
 _ROWS_TO_IDENTIFY = 4_000
 _FEWEST_STEPS = 25
 _MOST_STATES = 16  # with more, a few logs cannot pin down a plant
-_USABLE_FIT, _GOOD_FIT, _CLEARLY_BETTER = 0.72, 0.93, 0.05
+_USABLE_FIT, _GOOD_FIT, _CLEARLY_BETTER = 0.72, 0.92, 0.05
 _FEW_STATES = 4
 _LEAST_EXCITATION = 1e-5  # of an action's variance, beyond what the states explain
 
@@ -98,6 +98,8 @@ def study(logs: Demonstrations, names: Names) -> Study:
     task, others = None, {}
     if found and not obstacle:
         task = _task(found, good, events)
+        if task.kind in ("build up", "mimic") and found.fit < _GOOD_FIT:
+            task, obstacle = None, _poor(found)  # a loose aim in a loose model would mislead
         others = _others(everything, found, angles, events)
     return Study(good, tuple(prelude), tuple(events), found, task, obstacle, others, tuple(notes))
 
@@ -150,8 +152,12 @@ def _plant(traces: Traces, columns: list[Column], names: Names) -> tuple[Identif
         idle = logs.actions[int(np.argmin(gains.any(axis=0)))]
         return found, f"The effect of {idle} cannot be identified: no state clearly responds to it."
     if found.fit < _USABLE_FIT or not set(logs.goals) <= set(found.plant.states):
-        return found, f"The plant model predicts only {found.fit:.0%} of held-out changes."
+        return found, _poor(found)
     return found, ""
+
+
+def _poor(found: Identified) -> str:
+    return f"The plant model predicts only {found.fit:.0%} of held-out change."
 
 
 def _excited(traces: Traces, action: str) -> bool:

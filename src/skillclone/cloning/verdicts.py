@@ -13,7 +13,7 @@ from skillclone.models.model import rule_count
 from skillclone.rehearsal.contest import Result
 from skillclone.rehearsal.task import Task
 
-_TRUSTED_FIT, _LEAST_FIT = 0.85, 0.6  # on average, and for each state
+_TRUSTED_FIT, _LEAST_FIT = 0.85, 0.75  # on average, and for each state
 _TRUSTED_SUCCESS = 0.9  # from the logged starts and goals
 _TRUSTED_MARGIN = 0.6  # in all other scenarios
 _TRUSTED_ROWS = 100

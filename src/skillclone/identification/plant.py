@@ -1,5 +1,6 @@
 """From logs to a validated plant model."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,9 +10,9 @@ from msgspec.structs import replace as replace_fields
 
 from skillclone.arrays import Array, Indices
 from skillclone.dynamics.model import PlantModel, Response, StateEquation
-from skillclone.expr.nodes import Expr, product, total
-from skillclone.expr.numbers import rounded, significant
-from skillclone.fitting.examples import folds
+from skillclone.expr.nodes import Expr, names_in, product, total
+from skillclone.expr.numbers import significant
+from skillclone.fitting.examples import Examples, folds
 from skillclone.fitting.selection import least_squares
 from skillclone.identification.equations import FittedRate, Integrator, RateFitter
 from skillclone.identification.forecasts import estimated_states, forecast, free_starts
@@ -26,7 +27,7 @@ _LONGEST_HORIZON = 15
 _STARTS_PER_FOLD = 128
 _MOST_DOUBLINGS, _FASTEST = 2.0, 0.35
 _GOOD_FIT = 0.9
-_SLIGHT = 0.04  # of a rate's deviation
+_SLIGHT, _NEARLY_STRAIGHT = 0.04, 0.15  # of a rate's deviation
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,34 @@ class Identified:
         return evaluate([equation.rate.expr() for equation in self.plant.equations], table)
 
     def essence(self, name: str) -> Linear:
-        """The state's equation without its slight terms, which a controller need not carry."""
-        rate = self.plant.equation(name).rate
+        """The state's equation as a controller should carry it beyond the logs.
+
+        Slight terms go, and a term that is nearly straight within the logs is made straight.
+        """
+        rate, logs = self.plant.equation(name).rate, self.traces.logs
         values = self._term_values(rate)
-        slight = values.std(axis=0) < _SLIGHT * values.sum(axis=1).std()
-        intercept = rate.intercept + values[:, slight].sum(axis=1).mean()
-        terms = tuple(term for term, drop in zip(rate.terms, slight, strict=True) if not drop)
-        return Linear(terms, rounded(intercept, 0.01 * values.sum(axis=1).std()))
+        size, intercept = values.sum(axis=1).std(), rate.intercept
+        slopes: dict[Expr, float] = defaultdict(float)
+        for term, column in zip(rate.terms, values.T, strict=True):
+            reads = names_in(term.feature)
+            if column.std() < _SLIGHT * size:
+                intercept += column.mean()
+                continue
+            if term.feature not in reads and set(reads).isdisjoint((*logs.actions, *logs.angles)):
+                states = np.column_stack([self.states[each] for each in reads])
+                centred = states - states.mean(axis=0)
+                line = least_squares(centred, column)
+                bent = (column - centred @ line).std()
+                if 1e-9 * size < bent < _NEARLY_STRAIGHT * size:
+                    intercept += column.mean() - states.mean(axis=0) @ line
+                    for each, slope in zip(reads, line, strict=True):
+                        slopes[each] += slope
+                    continue
+            slopes[term.feature] += term.coefficient
+        features = tuple(slopes)
+        columns = evaluate(features, {**logs.table, **self.states})
+        examples = Examples(features, columns, np.ones(len(logs)), logs.episode_of_row)
+        return examples.linear(np.array([*slopes.values()]), intercept, 3 * size)
 
     def _term_values(self, rate: Linear) -> Array:
         return evaluate(

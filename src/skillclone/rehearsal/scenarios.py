@@ -151,7 +151,7 @@ def _changed_plants(
                     drawn[:, index] *= 1 + uniform() * min(
                         0.2, 0.4 * size / (terms[:, index].std() or 1)
                     )
-            inertia = 1 + 0.15 * uniform()
+            inertia = np.exp(0.3 * uniform())
             drawn, offset = drawn * inertia[:, None], offset * inertia
         plants[name] = dict(zip(rate.features, drawn.T, strict=True))
         if offset.any():
