@@ -64,5 +64,9 @@ def test_auto_tries_stages_only_where_the_operator_had_them():
 
 
 def test_a_task_with_no_resting_goal_is_refused():
+    rocking = Operator(
+        lambda seen: ((1 - seen["x"] ** 2) * seen["v"] - 4 * seen["x"],), tremor=0.02
+    )
+    logs = skillclone.demonstrate(Trolley(), operator=rocking)
     with pytest.raises(LogError, match="goal at which the plant rests"):
-        clone_of(skillclone.open_plant("acrobot"), method="subgoals")
+        skillclone.learn(logs, time="t", actions="force", states=["x", "v"], method="subgoals")

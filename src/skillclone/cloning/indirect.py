@@ -45,6 +45,8 @@ def indirect_candidates(senses: Senses, lesson: Lesson, settings: Settings) -> I
 def _candidates(
     senses: Senses, lesson: Lesson, settings: Settings, unordered: list[Actuator]
 ) -> Iterator[_Aiming]:
+    # An LQ design is not the operator's strategy, which a change of pace must keep.
+    designed = not unordered and settings.pace == "operator"
     for rank, dependent in enumerate(_dependent_variables(senses, settings, unordered)):
         rates = [senses.found.plant.equation(state).rate.expr() for state in dependent]
         table = {
@@ -52,7 +54,7 @@ def _candidates(
             **dict(zip(senses.task.logs.actions, lesson.actions.T, strict=True)),
         }
         effects = evaluate(rates, table)
-        fits = [*_linear_fits(senses, lesson, dependent, effects, designed=not unordered)]
+        fits = [*_linear_fits(senses, lesson, dependent, effects, designed=designed)]
         if rank == 0:
             fits += _nonlinear_fits(senses, lesson, dependent, effects, settings)
         for name, kind, model, closing in fits:
