@@ -83,7 +83,10 @@ def _on_cores(
 def _on_cluster(
     jobs: Sequence[Callable[[], Result]], scheduler: str
 ) -> Iterator[tuple[int, Result | SkillcloneError]]:
-    """Dask reruns the jobs of a worker that dies, and gives up on one that kills several."""
+    """Dask reruns the jobs of a worker that dies, and gives up on any that see several die.
+
+    That includes jobs that only queued behind the culprit, so each gets another turn alone.
+    """
     distributed = import_extra("distributed", "dask")
     try:
         client = distributed.Client(scheduler, timeout=_PATIENCE, set_as_default=False)
@@ -94,9 +97,16 @@ def _on_cluster(
             client.wait_for_workers(1, timeout=_PATIENCE_FOR_WORKERS)
         except TimeoutError:
             raise OptionError(f"The Dask scheduler at {scheduler!r} has no workers.") from None
-        places = {client.submit(_attempt, at, job, pure=False): at for at, job in enumerate(jobs)}
-        for future in distributed.as_completed(places, loop=client.loop):
-            try:
-                yield future.result()
-            except Exception as error:  # its workers died, or could not import skillclone
-                yield places[future], _as_job_error(error)
+        turns = [list(range(len(jobs)))]
+        while turns:
+            turn = turns.pop()
+            places = {client.submit(_attempt, at, jobs[at], pure=False): at for at in turn}
+            for future in distributed.as_completed(places, loop=client.loop):
+                try:
+                    yield future.result()
+                except Exception as error:  # its workers died, or could not import skillclone
+                    if isinstance(error, distributed.KilledWorker) and len(turn) > 1:
+                        turns.append([places[future]])
+                    else:
+                        yield places[future], _as_job_error(error)
+                future.release()  # or Dask would compute it again if its worker died

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from skillclone.cloning.predictions import predictions, unexplained
 from skillclone.controllers.schema import Actuator
@@ -14,6 +15,13 @@ from skillclone.models.trees import branches
 NAMES = ("a", "b", "c", "d", "still")
 FORCE = Actuator("force", -4.0, 4.0)
 GEAR = Actuator("gear", 1.0, 5.0, levels=(1.0, 2.0, 5.0))
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """As in `learn`. Threads only slow such small products down."""
+    with threadpool_limits(1):
+        yield
 
 
 def rows(count, seed):
