@@ -57,29 +57,31 @@ def _yields(
     """A table, and how many clones of each kind work on each task. The logs show the first."""
     logged = next(iter(tasks.values()))
     shares = np.zeros((len(clones), len(tasks), sets))
+    refused = dict.fromkeys(clones, 0)
     for seed in range(sets):
         logs = demonstrate(plant, _LOGS, settings=logged, seed=seed)
-        for row, options in zip(shares, clones.values(), strict=True):
+        for row, (name, options) in zip(shares, clones.items(), strict=True):
             try:
                 clone = learn(logs, **options, **learn_options(plant))
             except LogError:
-                continue  # no clone is a clone that does not work
+                refused[name] += 1
+                continue
             row[:, seed] = [
                 evaluate(clone, plant, episodes=_EPISODES, settings=task, seed=sets + seed).success
                 for task in tasks.values()
             ]
     working = dict(zip(clones, (shares >= _WORKS).sum(axis=2).tolist(), strict=True))
     papers = {_DIRECT: "well under half work", _INDIRECT: "work more often"}
-    table = [["Clone", "Paper", *(f"Ours, {task}" for task in tasks)]]
+    table = [["Clone", "Paper", *(f"Ours, {task}" for task in tasks), "Refused"]]
     for (name, counts), means in zip(working.items(), shares.mean(axis=2), strict=True):
         cells = (f"{n} of {sets} ({mean:.0%})" for n, mean in zip(counts, means, strict=True))
-        table.append([name, papers.get(name, "-"), *cells])
+        table.append([name, papers.get(name, "-"), *cells, str(refused[name])])
     return table, working
 
 
 def _notes(sets: int) -> tuple[str, ...]:
     return (
         f"Each of {sets} sets holds {_LOGS} logs of a simulated operator.",
-        f"A clone works if {_WORKS:.0%} of {_EPISODES} episodes succeed.",
+        f"A clone works if {_WORKS:.0%} of {_EPISODES} episodes succeed. A refused one fails.",
         "In brackets is the share of all episodes that succeeded.",
     )
