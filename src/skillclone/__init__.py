@@ -4,10 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from skillclone.batch import learn_many as learn_many
     from skillclone.cloning.learning import learn as learn
     from skillclone.controllers.controller import Controller as Controller
     from skillclone.controllers.controller import load as load
     from skillclone.controllers.run import Run as Run
+    from skillclone.distilling.distillation import distil as distil
     from skillclone.errors import SkillcloneError as SkillcloneError
     from skillclone.estimators.rules import RuleListClassifier as RuleListClassifier
     from skillclone.estimators.trees import ModelTreeRegressor as ModelTreeRegressor
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from skillclone.exporting.table import to_table as to_table
     from skillclone.logs.inspection import inspect as inspect
     from skillclone.logs.reading import read_logs as read_logs
+    from skillclone.papers.catalogue import reproduce as reproduce
     from skillclone.plants.catalogue import open_plant as open_plant
     from skillclone.plants.demonstrations import demonstrate as demonstrate
     from skillclone.plants.demonstrations import learn_options as learn_options
@@ -32,15 +35,18 @@ _HOMES = {
     "RuleListClassifier": "estimators.rules",
     "Operator": "plants.operator",
     "Run": "controllers.run",
+    "reproduce": "papers.catalogue",
     "record": "recording.recorder",
     "write_report": "reporting.report",
     "SkillcloneError": "errors",
     "demonstrate": "plants.demonstrations",
+    "distil": "distilling.distillation",
     "evaluate": "evaluation.closed_loop",
     "evaluate_logs": "evaluation.replay",
     "export": "exporting.export",
     "inspect": "logs.inspection",
     "learn": "cloning.learning",
+    "learn_many": "batch",
     "learn_options": "plants.demonstrations",
     "load": "controllers.controller",
     "open_plant": "plants.catalogue",

@@ -40,6 +40,7 @@ def assemble(
     return Controller(
         method=method,
         sample_time=logs.sample_time,
+        time_unit=logs.time_unit,
         sensors=tuple(sensors),
         actuators=logs.actuators,
         steps=tuple(steps),

@@ -9,6 +9,8 @@ from skillclone.cloning.candidates import candidates_for
 from skillclone.cloning.glance import is_running_plant, quick_error, static_fits
 from skillclone.cloning.imitation import imitate
 from skillclone.cloning.incremental import Incremental, fit_incremental
+from skillclone.cloning.local import unrehearsed
+from skillclone.cloning.pace import HASTE
 from skillclone.cloning.reaction import reaction_delay
 from skillclone.cloning.senses import filtered_rates, senses_for
 from skillclone.cloning.settings import Progress, Settings
@@ -21,7 +23,6 @@ from skillclone.program.builder import Names
 from skillclone.rehearsal.contest import Candidate, Result, contest
 from skillclone.rehearsal.stage import Stage
 
-_HASTE = {"operator": 1.0, "faster": 2.0, "gentler": 0.4}
 _LOYALTY = {"hold": 0.1, "arrive": 0.1, "build up": 0.5, "mimic": 3.0}
 _FINALISTS = 4
 _FEW_STATES = 8  # among more, the rates of a model that failed are more likely noise than news
@@ -51,8 +52,8 @@ def choose(
     seen: Study, features: Sequence[Signal], settings: Settings, names: Names, progress: Progress
 ) -> Clone:
     """`features` are the user's own."""
-    if settings.needs_plant and not seen.task:
-        raise LogError(f"{seen.obstacle} Only the direct method can clone these logs.")
+    if settings.needs_plant and not seen.task and settings.dynamics != "local":
+        raise LogError(f"{seen.obstacle} Use the direct method, or local dynamics.")
     smooth = [actuator.name for actuator in seen.logs.actuators if not actuator.levels]
     if settings.model == "rules" and smooth:
         raise OptionError(
@@ -60,11 +61,15 @@ def choose(
             "Use the tree model, or declare the action discrete."
         )
     plain = _plain(seen, features, settings, names.copy())
+    if settings.dynamics == "local" and not seen.task:
+        only = unrehearsed(plain, settings)
+        only = replace(only, steps=tuple(with_events(only.steps, seen)))
+        return Clone((only,), verdicts.of_unrehearsed(seen, only))
     delay = reaction_delay(plain) if settings.formulation == "auto" else 0
     stage = None
     if seen.found and seen.task:
         stage = Stage(
-            seen.found, seen.task, seen.others, seed=settings.seed, haste=_HASTE[settings.pace]
+            seen.found, seen.task, seen.others, seed=settings.seed, haste=HASTE[settings.pace]
         )
 
     def rehearse(candidates: Sequence[Candidate], loyalty: float | None = None) -> list[Result]:
@@ -113,7 +118,8 @@ def choose(
     # The less the plant model has earned, the nearer refinement stays to the operator.
     loyalty = _LOYALTY[seen.task.kind] + 4 * max(0.0, _WELL_KNOWN - seen.found.fit)
     results = rehearse(candidates, loyalty if settings.refine else None)
-    if not (settings.needs_plant or seen.logs.goals) and results[0].success["as logged"] < 0.3:
+    loose = seen.task.kind in ("build up", "mimic")
+    if loose and not settings.needs_plant and results[0].success["as logged"] < 0.3:
         # Nothing meets the aim that was guessed from the logs, so the guess is likely wrong.
         return imitated()[0]
     best = [result.candidate for result in results[:_FINALISTS]]

@@ -7,24 +7,27 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.cloning.imitation import LAW_NOTE
-from skillclone.cloning.laws import as_leaf, fit_model, saturation
+from skillclone.cloning.laws import as_leaf, fit_model
 from skillclone.cloning.regulator import linearise
 from skillclone.cloning.senses import Senses
 from skillclone.cloning.settings import ModelKind, Settings
 from skillclone.cloning.tunable import tunable, with_every_feature
 from skillclone.cloning.vocabulary import Lesson
 from skillclone.controllers.steps import Law
-from skillclone.expr.nodes import Expr, Knob, call, minus, names_in
+from skillclone.expr.nodes import Expr, Knob, call, minus, names_in, product
 from skillclone.expr.numbers import significant
+from skillclone.fitting.descent import saturation
 from skillclone.fitting.equations import fit_equation
 from skillclone.fitting.linear import fit_linear
 from skillclone.fitting.trees.fitting import grow_trees
 from skillclone.models.formulas import Linear, Term
 from skillclone.models.model import Model
 from skillclone.models.trees import Leaf, Split
+from skillclone.program.tables import evaluate
 from skillclone.rehearsal.contest import Candidate
 
 TREE_SIZES = (2, 3, 4)
+_NEAR = 0.5  # radians
 _MOST_DENSE = 16  # coefficients; beyond this a law keeps only those that the logs call for
 
 
@@ -80,9 +83,7 @@ def _models(
         near = as_leaf(_anchored(senses, regulator), lesson, lesson.actions)
         yield "linear, from an LQ design", "linear", near
         if settings.max_rules > 1:
-            yield from (
-                ("far and near", "tree", each) for each in _far_and_near(senses, lesson, near)
-            )
+            yield from ((name, "tree", tree) for name, tree in _far_and_near(senses, lesson, near))
 
 
 def linear_law(
@@ -144,34 +145,44 @@ def anchored(senses: Senses, law: Linear, of_actions: Array, of_state: str = "")
     return Linear(tuple(terms), law.intercept)
 
 
-def _far_and_near(senses: Senses, lesson: Lesson, near: Leaf) -> Iterator[Split]:
+def _far_and_near(senses: Senses, lesson: Lesson, near: Leaf) -> Iterator[tuple[str, Split]]:
     """Where an angle must swing a long way, the operator's law for the swing and then `near`."""
     task = senses.task
     for state in task.goals:
-        if state in task.logs.angles and task.habits[state].reach > np.pi / 2:
-            gap = senses.own[state]
-            far = lesson.rows(np.abs(lesson.table[names_in(gap)[0]]) > 0.5)
-            if len(far.actions) > 5 * len(far.regressors):
-                limits = map(saturation, task.logs.actuators)
-                swings = [
-                    with_every_feature(
-                        fit_equation(far.terms, target, limits=ends, most_terms=4),
-                        _swinging(senses, state),
-                    )
-                    for target, ends in zip(far.actions.T, limits, strict=True)
-                ]
-                yield Split(
-                    call("le", call("abs", gap), 0.5), near, as_leaf(swings, far, far.actions)
-                )
+        if state not in task.logs.angles or task.habits[state].reach <= np.pi / 2:
+            continue
+        gap = senses.own[state]
+        far = lesson.rows(np.abs(lesson.table[names_in(gap)[0]]) > _NEAR)
+        if len(far.actions) < 5 * len(far.regressors):
+            continue
+        pairs = list(zip(far.actions.T, map(saturation, task.logs.actuators), strict=True))
+        pumps = _pumping_terms(senses, state)
+        found = [
+            fit_equation(far.terms, target, limits=ends, most_terms=4) for target, ends in pairs
+        ]
+        swings = {"far and near": [with_every_feature(each, pumps[:3]) for each in found]}
+        if pumps:
+            terms = replace(far.examples, features=tuple(pumps), values=evaluate(pumps, far.table))
+            swings["pump and catch"] = [
+                fit_linear(terms, target, limits=ends) for target, ends in pairs
+            ]
+        for name, laws in swings.items():
+            yield (
+                name,
+                Split(call("le", call("abs", gap), _NEAR), near, as_leaf(laws, far, far.actions)),
+            )
 
 
-def _swinging(senses: Senses, angle: str) -> list[Expr]:
-    """The terms of speed times energy, by which any pendulum is pumped."""
-    if not senses.found.is_position(angle):
+def _pumping_terms(senses: Senses, angle: str) -> list[Expr]:
+    """Speed times the terms of energy, by which any pendulum is pumped; then the other states."""
+    if angle not in senses.found.speeds:
         return []
-    speed = senses.found.speeds[angle]
-    return [
-        speed,
-        call("mul", speed, call("cos", angle)),
-        call("mul", speed, call("square", speed)),
-    ]
+    speed, height = senses.found.speeds[angle], call("cos", angle)
+    # An action that works through the angle's cosine, as a cart's does, must be turned with it.
+    acting = (set(names_in(t.feature)) for t in senses.found.essence(speed).terms)
+    levered = any(
+        angle in names and not names.isdisjoint(senses.task.logs.actions) for names in acting
+    )
+    push: list[Expr] = [speed, height] if levered else [speed]
+    others = [feature for state, feature in senses.own.items() if state not in (angle, speed)]
+    return [*(product([*push, *energy]) for energy in ([], [height], [speed, speed])), *others]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from skillclone.cloning.laws import saturation
 from skillclone.cloning.predictions import predictions, unexplained
 from skillclone.cloning.vocabulary import Vocabulary
 from skillclone.fitting.cuts import thinned
+from skillclone.fitting.descent import saturation
 from skillclone.fitting.examples import folds
 from skillclone.fitting.linear import fit_linear
 from skillclone.fitting.trees.fitting import grow_trees

@@ -13,17 +13,17 @@ from skillclone.cloning.settings import Settings
 from skillclone.cloning.vocabulary import Lesson, Vocabulary
 from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law, Step, needed_steps
-from skillclone.errors import OptionError
 from skillclone.expr.nodes import Expr
 from skillclone.fitting.examples import folds
 from skillclone.fitting.network import fit_network
-from skillclone.models.model import rule_count
+from skillclone.models.model import Model, rule_count
 
 _FEWEST_ROWS = 20  # to hold any out
 _OBLIQUE = "oblique tree"
 # Only on a problem this large, and this poorly explained, is an oblique tree worth its time,
 _MANY_FEATURES, _MANY_ROWS, _POOR = 8, 500, 0.01
 _NETWORK_SHARE = 0.7  # and only if a network leaves less than this share of that error
+_NEARLY_EXACT = 0.1
 _EXACT = 2e-4  # errors below this share are rounding
 # A line extrapolates and a smooth score recovers from small slips, so the rest must do better.
 _HANDICAPS = {"linear": 0.0, "scores": 0.0, "equation": 0.35, "tree": 0.1, "rules": 0.25}
@@ -99,17 +99,27 @@ def imitate(
         rankings.append(sorted(attempts, key=lambda attempt: attempt.cost))
         best = rankings[-1][0]
         model = fit_model(best.kind, narrowed[best.absolute], members, settings)
+        if best.kind == "scores" and settings.model == "auto":
+            model = _sharper(model, narrowed[best.absolute], members, settings)
         laws.append(Law(tuple(each.name for each in members), model, LAW_NOTE))
     steps = needed_steps([*vocabulary.signals, *laws], vocabulary.logs.actions)
     return Imitation(steps, max(rankings, key=lambda ranking: ranking[0].error))
 
 
+def _sharper(scores: Model, lesson: Lesson, actuators: list[Actuator], settings: Settings) -> Model:
+    """Scores blur a threshold. Where they all but fit, a few rules that fit exactly are the law."""
+
+    def error(model: Model) -> float:
+        guessed = predictions(model, [actuators[0].name], lesson.table, actuators)
+        return unexplained(actuators, guessed, lesson.actions)
+
+    if not 0 < error(scores) < _NEARLY_EXACT:
+        return scores
+    rules = fit_model("rules", lesson, actuators, settings)
+    return rules if error(rules) == 0 and rule_count(rules) <= 8 else scores
+
+
 def _kinds(actuator: Actuator, settings: Settings, rows: int) -> list[str]:
-    if settings.model == "rules" and not actuator.levels:
-        raise OptionError(
-            f"Rule lists choose among levels, and {actuator.name!r} is continuous. "
-            "Use the tree model, or declare the action discrete."
-        )
     if settings.model == "linear":
         return ["scores" if actuator.levels else "linear"]
     if settings.model != "auto":

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from skillclone.arrays import Array, Mask
-from skillclone.cloning.laws import saturation
 from skillclone.cloning.vocabulary import GOAL_NOTE
 from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law, Signal, Step, needed_steps
 from skillclone.expr.nodes import Expr, call
 from skillclone.expr.numbers import significant
 from skillclone.expr.printing import format_expr
+from skillclone.fitting.descent import saturation
 from skillclone.fitting.examples import folds
 from skillclone.fitting.selection import least_squares
 from skillclone.logs.demonstrations import Demonstrations

@@ -9,7 +9,7 @@ from skillclone.cloning.predictions import predictions
 from skillclone.cloning.settings import Settings
 from skillclone.cloning.vocabulary import Lesson
 from skillclone.controllers.schema import Actuator
-from skillclone.fitting.descent import saturation as saturation
+from skillclone.fitting.descent import saturation
 from skillclone.fitting.equations import fit_equation
 from skillclone.fitting.linear import fit_linear, fit_scores
 from skillclone.fitting.oblique.smoothed import fit_smoothed

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Unpack
 
 from threadpoolctl import threadpool_limits
@@ -19,7 +18,7 @@ from skillclone.cloning.settings import (
     Settings,
 )
 from skillclone.cloning.simulation import check_simulator, try_in_simulator
-from skillclone.cloning.study import Study, study
+from skillclone.cloning.study import study
 from skillclone.cloning.vocabulary import parse_features
 from skillclone.controllers.controller import Controller
 from skillclone.logs.demonstrations import Demonstrations
@@ -27,9 +26,6 @@ from skillclone.logs.options import LogOptions, LogSource
 from skillclone.logs.reading import read_logs
 from skillclone.plants.catalogue import open_plant
 from skillclone.program.builder import Names
-
-_MANY_STATES = 8
-_FIT_FOR_A_GAIT = 0.95
 
 
 def learn(
@@ -131,26 +127,10 @@ def _finalists(
     features = parse_features(logs, settings)
     names = Names([*logs.table, *settings.features])
     progress("Identifying the plant", 0.1)
-    seen = _without_vain_task(study(logs, names), settings)
+    seen = study(logs, names, insist=settings.needs_plant)
     progress("Fitting the candidates", 0.25)
     chosen = choose(seen, features, settings, names, progress)
     return [
         (each.name, assemble(logs, seen, each.method, each.steps, chosen.verdict))
         for each in chosen.finalists[: 1 if settings.simulator is None else None]
     ]
-
-
-def _without_vain_task(seen: Study, settings: Settings) -> Study:
-    """With no goal to draw them back, runs of a large machine drift out of a rough plant model.
-
-    Every candidate then fails alike, and plain imitation is the better guide.
-    """
-    if settings.needs_plant or not (seen.found and seen.task and seen.task.kind == "mimic"):
-        return seen
-    if len(seen.logs.states) < _MANY_STATES or seen.found.fit >= _FIT_FOR_A_GAIT:
-        return seen
-    obstacle = (
-        f"The plant model predicts {seen.found.fit:.0%} of held-out changes, which is too little "
-        "to rehearse a motion that has no resting goal."
-    )
-    return replace(seen, task=None, obstacle=obstacle)

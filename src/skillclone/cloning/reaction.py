@@ -32,7 +32,7 @@ def reaction_delay(vocabulary: Vocabulary) -> int:
     def tree_error(delay: int) -> float:
         """A shift can also flatter a line that the operator does not follow, but not a tree."""
         tree = grow_trees(
-            examples, actions[rows + delay], regressors=vocabulary.features, max_leaves=5
+            examples, actions[rows + delay], regressors=vocabulary.features, max_leaves=12
         )[-1]
         return sum(
             leaf.support * float(np.sum(np.square(leaf.errors))) for _, leaf in branches(tree)
@@ -43,5 +43,5 @@ def reaction_delay(vocabulary: Vocabulary) -> int:
     tried = {
         delay: tree_error(delay) for delay in sorted({0, 1, min(2, longest), guess // 2, guess})
     }
-    best = min(tried, key=lambda delay: tried[delay] * (1 + 0.015 * delay))
+    best = min(tried, key=lambda delay: tried[delay] * (1 + 0.02 * delay))
     return best if tried[best] < _WORTHWHILE * tried[0] else 0

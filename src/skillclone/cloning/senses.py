@@ -19,6 +19,11 @@ from skillclone.rehearsal.task import Task
 
 _RATE_NOTE = "Rates that the logs lack, estimated from the readings"
 _EXPECTED_NOTE = "What the plant model expects of this step"
+_GOAL_NOTES = (
+    GOAL_NOTE,
+    "A slow trim near the goal, which removes steady offsets",
+    "The distance that is acted on: a far goal counts as a near one",
+)
 _CAPS = (1.0, 0.7, 0.5, 0.35, 0.25, 0.17, 0.1, 0.06)  # shares of the greatest distance
 
 
@@ -130,7 +135,7 @@ def senses_for(
         table[str(own[state])] = np.clip(evaluate([error], table)[:, 0], -caps[state], caps[state])
     vocabulary = Vocabulary(
         replace(logs, table=table),
-        (*known.signals, *signals),
+        (*known.signals, *sorted(signals, key=lambda signal: _GOAL_NOTES.index(signal.note))),
         (*known.features, *own.values(), *turning),
         tuple(call("abs", own[state]) for state in steered),
     )
@@ -162,9 +167,9 @@ def _gap(state: str, name: str, error: Expr, cap: float, task: Task, names: Name
         most = Knob(most, 0.6 * most, low=most / 2, high=10 * most, idle=0.0)
         fading = total([1.0, call("square", call("div", raw, near))])
         added = total([call("previous", trim), call("div", product([pace, raw]), fading)])
-        steps.append(Signal(trim, call("clip", added, call("neg", most), most), GOAL_NOTE))
+        steps.append(Signal(trim, call("clip", added, call("neg", most), most), _GOAL_NOTES[1]))
         trimmed = total([raw, trim])
-    return [*steps, Signal(name, call("clip", trimmed, call("neg", limit), limit), GOAL_NOTE)]
+    return [*steps, Signal(name, call("clip", trimmed, call("neg", limit), limit), _GOAL_NOTES[2])]
 
 
 def _caps(

@@ -11,13 +11,15 @@ from skillclone.cloning.predictions import run_steps
 from skillclone.controllers.steps import Signal
 from skillclone.expr.nodes import Expr, call, names_in
 from skillclone.fitting.selection import least_squares
-from skillclone.identification.forecasts import estimated_states
+from skillclone.identification.forecasts import estimated_states, forecast
 from skillclone.identification.memories import helpful_memory
 from skillclone.identification.plant import Identified, identify
 from skillclone.identification.structure import Column, describe_columns
 from skillclone.identification.traces import Traces
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
+from skillclone.rehearsal.finish import find_finish, last_rows
+from skillclone.rehearsal.habits import distance
 from skillclone.rehearsal.task import Task, infer_task
 
 _ROWS_TO_IMITATE = 40_000
@@ -25,6 +27,7 @@ _ROWS_TO_IDENTIFY = 4_000
 _FEWEST_STEPS = 25
 _MOST_STATES = 16  # with more, a few logs cannot pin down a plant
 _USABLE_FIT, _GOOD_FIT, _CLEARLY_BETTER = 0.72, 0.92, 0.05
+_FIT_FOR_A_LOOSE_AIM = {"build up": 0.92, "mimic": 0.95}
 _FEW_STATES = 4
 _LEAST_EXCITATION = 1e-5  # of an action's variance, beyond what the states explain
 
@@ -53,7 +56,8 @@ class Study:
     notes: tuple[str, ...]
 
 
-def study(logs: Demonstrations, names: Names) -> Study:
+def study(logs: Demonstrations, names: Names, *, insist: bool = False) -> Study:
+    """With `insist`, any usable plant model is rehearsed in, however loose the aim."""
     everything = logs
     good, notes = good_episodes(logs)
     good = thinned_logs(good, _ROWS_TO_IMITATE)
@@ -98,7 +102,7 @@ def study(logs: Demonstrations, names: Names) -> Study:
     task, others = None, {}
     if found and not obstacle:
         task = _task(found, good, events)
-        if task.kind in ("build up", "mimic") and found.fit < _GOOD_FIT:
+        if found.fit < _FIT_FOR_A_LOOSE_AIM.get(task.kind, 0) and not insist:
             task, obstacle = None, _poor(found)  # a loose aim in a loose model would mislead
         others = _others(everything, found, angles, events)
     return Study(good, tuple(prelude), tuple(events), found, task, obstacle, others, tuple(notes))
@@ -179,10 +183,17 @@ def _task(found: Identified, good: Demonstrations, events: list[str]) -> Task:
     logs = thinned_logs(good, 3 * _ROWS_TO_IDENTIFY)
     logs = logs.select(before_events(logs, events)) if events else logs
     logs = replace(logs, states=found.traces.logs.states)
-    states = estimated_states(found.plant, Traces(logs))
-    states |= {name: np.angle(np.exp(1j * states[name])) for name in logs.angles if name in states}
-    logs = replace(logs, table={**logs.table, **states}, states=tuple(found.plant.states))
-    return infer_task(logs, ends_on_event=bool(events))
+    traces, plant = Traces(logs), found.plant
+    states = estimated_states(plant, traces)
+    arrivals = dict(
+        zip(plant.states, forecast(plant, traces, states, last_rows(logs), 1)[0], strict=True)
+    )
+    states |= {
+        name: distance(states[name], 0, angle=True) for name in logs.angles if name in states
+    }
+    logs = replace(logs, table={**logs.table, **states}, states=tuple(plant.states))
+    finish = None if events else find_finish(logs, arrivals)
+    return infer_task(logs, finish, ends_on_event=bool(events))
 
 
 def _others(

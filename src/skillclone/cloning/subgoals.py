@@ -13,7 +13,6 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.cloning.direct import anchored, linear_law
-from skillclone.cloning.laws import saturation
 from skillclone.cloning.levels import unordered_actuators
 from skillclone.cloning.predictions import predictions
 from skillclone.cloning.regulator import linearise
@@ -26,6 +25,7 @@ from skillclone.errors import LogError
 from skillclone.expr.nodes import Expr, Knob, call, product, total
 from skillclone.expr.numbers import significant
 from skillclone.fitting.cuts import thinned
+from skillclone.fitting.descent import saturation
 from skillclone.models.formulas import Linear, Term
 from skillclone.models.trees import Leaf, Split, Tree
 from skillclone.program.tables import evaluate

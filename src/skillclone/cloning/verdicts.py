@@ -10,7 +10,7 @@ from skillclone.controllers.steps import Law
 from skillclone.controllers.verdict import Contender, Trust, Verdict
 from skillclone.expr.printing import format_expr
 from skillclone.models.model import rule_count
-from skillclone.rehearsal.contest import Result
+from skillclone.rehearsal.contest import Candidate, Result
 from skillclone.rehearsal.task import Task
 
 _TRUSTED_FIT, _LEAST_FIT = 0.85, 0.75  # on average, and for each state
@@ -66,6 +66,12 @@ def of_loop(seen: Study, incremental: Incremental, results: list[Result]) -> Ver
     return _verdict(seen, results, reasons, (contender,), 0)
 
 
+def of_unrehearsed(seen: Study, only: Candidate) -> Verdict:
+    rules = sum(rule_count(step.model) for step in only.steps if isinstance(step, Law))
+    reason = "Its local model of the plant is seeded from the logs, and learns as it runs."
+    return _verdict(seen, [], [reason], (Contender(only.name, rules),), 0)
+
+
 def _verdict(
     seen: Study,
     results: list[Result],
@@ -108,7 +114,7 @@ def _overall(result: Result) -> float:
 
 def _aim(task: Task) -> str:
     if task.finish:
-        line = f"{format_expr(task.finish.state)} = {task.finish.line:.3g}"
+        line = f"{format_expr(task.finish.progress)} = {task.finish.line:.3g}"
         return f"reaching {line}, where the episodes end"
     if task.kind == "build up":
         return "swinging as far as the operator did, since the logs show no resting goal"

@@ -34,6 +34,7 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
     Attributes:
         method: How it acts, such as "direct" or "indirect".
         sample_time: The time between calls of `act`, in the unit of the logs' time column.
+        time_unit: That unit, if the logs state it.
         sensors: The columns that it reads.
         actuators: The columns that it sets.
         steps: What it computes, in order.
@@ -47,6 +48,7 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
 
     method: str
     sample_time: float
+    time_unit: str = ""
     sensors: tuple[Sensor, ...]
     actuators: tuple[Actuator, ...]
     steps: tuple[Step, ...]

@@ -23,7 +23,8 @@ _CONTENDERS_SHOWN = 6
 def rules(controller: Controller) -> str:
     lines = [
         f"{printable(controller.method).capitalize()} controller, "
-        f"acting every {format_expr(controller.sample_time)}",
+        f"acting every {format_expr(controller.sample_time)} "
+        + (printable(controller.time_unit) or "in the logs' time"),
         f"  reads {', '.join(map(_named, controller.sensors)) or 'nothing'}",
         *(f"  sets {_named(each)} {_choices(each)}" for each in controller.actuators),
         "",

@@ -12,7 +12,7 @@ import numpy as np
 from skillclone.arrays import Array
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import SkillcloneError
-from skillclone.plants.catalogue import _read_object
+from skillclone.plants.catalogue import read_object
 from skillclone.plants.operator import Policy, Readings, nearest_setting
 from skillclone.plants.plant import Plant
 
@@ -106,7 +106,7 @@ def _load(text: str) -> object:
         raise TeacherError(f"Name a teacher as file.py:object or module:object, not {text!r}.")
     try:
         if home.endswith(".py"):
-            return _read_object(Path(home), name)
+            return read_object(Path(home), name)
         sys.path.append(str(Path.cwd()))  # as `python -m` would find it
         return reduce(getattr, name.split("."), import_module(home))
     except SkillcloneError:

@@ -45,13 +45,14 @@ class Library:
         return columns.T
 
     def expr(self, term: Monomial) -> Expr:
-        above, below = [], []
+        above: list[Expr] = []
+        below: list[Expr] = []
         for index in dict.fromkeys(term):
             factor, power = self.factors[index].expr, term.count(index)
             if isinstance(factor, Call) and factor.operator == "div" and factor.arguments[0] == 1:
-                below.append(_power(factor.arguments[1], power))
+                below += _power(factor.arguments[1], power)
             else:
-                above.append(_power(factor, power))
+                above += _power(factor, power)
         return call("div", product(above), product(below)) if below else product(above)
 
     def complexity(self, term: Monomial) -> float:
@@ -108,6 +109,5 @@ class Library:
         )
 
 
-def _power(base: Expr, power: int) -> Expr:
-    squares = [call("square", base)] * (power // 2)
-    return product([*squares, *[base] * (power % 2)])
+def _power(base: Expr, power: int) -> list[Expr]:
+    return [call("square", base)] if power == 2 else [base] * power

@@ -79,7 +79,7 @@ class Identified:
         slopes: dict[Expr, float] = defaultdict(float)
         for term, column in zip(rate.terms, values.T, strict=True):
             reads = names_in(term.feature)
-            if column.std() < _SLIGHT * size:
+            if column.std() < (_SLIGHT if len(reads) == 1 else 3 * _SLIGHT) * size:
                 intercept += column.mean()
                 continue
             if term.feature not in reads and set(reads).isdisjoint((*logs.actions, *logs.angles)):
@@ -174,7 +174,8 @@ def _reconsidered(column: Column, fitter: RateFitter, traces: Traces) -> Column:
     """A rate that seemed hidden may be a nonlinear function of the logged columns."""
     if features := fitter.fit(column.name).bends(traces.logs.actions):
         rival = redescribe(column, evaluate(features, traces.signals), traces, second_order=False)
-        if rival.misfit < column.misfit - 10 * len(features) / len(traces.steps):
+        undisturbed = rival.description.whiten.order == 1
+        if undisturbed and rival.misfit < column.misfit - 10 * len(features) / len(traces.steps):
             return rival
     return column
 

@@ -13,6 +13,7 @@ from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.tables import evaluate
 
 _ROWS_AT_A_STOP = 3
+_LONGEST_TURN = 1.7  # radians in one step
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,11 @@ class Traces:
         stopped = np.zeros(len(self.logs), dtype=bool)
         for name, ends in self.stops.items():
             stopped |= np.isin(self.signals[name], [end for end in ends if end is not None])
-        return (self.logs.rows_after > 0) & ~stopped & ~np.roll(stopped, -1)
+        free = (self.logs.rows_after > 0) & ~stopped & ~np.roll(stopped, -1)
+        for name in set(self.logs.angles).intersection(self.signals):
+            # An angle that spins this fast is sampled too coarsely to show its equation.
+            free[:-1] &= np.abs(np.diff(self.signals[name])) < _LONGEST_TURN
+        return free
 
     @cached_property
     def steps(self) -> Indices:

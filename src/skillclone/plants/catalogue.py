@@ -46,14 +46,14 @@ def _from_text(text: str, sample_time: float) -> Plant:
         forms = [*BUILT_IN, "gym:ID", "model.fmu", "file.py:object"]
         raise PlantError(unknown("plant", text, forms))
     try:
-        return _from_object(_read_object(Path(file), name), name)
+        return _from_object(read_object(Path(file), name), name)
     except SkillcloneError:
         raise
     except Exception as error:  # whatever the user's file raises
         raise PlantError(f"Cannot load {text}: {type(error).__name__}: {error}") from error
 
 
-def _read_object(path: Path, name: str) -> object:
+def read_object(path: Path, name: str) -> object:
     spec = spec_from_file_location(f"skillclone_plant_{path.stem}", path)
     assert spec and spec.loader, "a .py file always has a loader"
     module = sys.modules[spec.name] = module_from_spec(spec)

@@ -1,6 +1,7 @@
 """Choosing among candidates: rounds of refinement in which the worse ones drop out."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,9 +24,12 @@ _REPORTING = range(BATCHES - 4, BATCHES)  # and those that choosing never sees
 # How many candidates each round keeps, and the generations for which each is refined.
 _ROUNDS = ((10, 8), (6, 16), (4, 26), (2, 50))
 _USUAL_WORK = 90_000  # heavier candidates get fewer generations, which bounds the time
+_MOST_EXTRA = 3.0  # and lighter ones get more, up to this many times
+_HOPELESS = 2.5  # behind the leader, in cost
 _PRICE_OF_A_NUMBER = 0.008
 _PRICE_OF_A_BEND = 0.025
-_NEAR_TIE = 0.02
+_NEAR_TIE, _ALL_SIMPLIFYING = 0.025, 0.12  # the cost of leaving out one knob, and all of them
+_PRICE_OF_A_LINE, _FREE_LINES = 0.05, 22
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,11 @@ class Candidate:
             count = sum(_bends(node) for node in nodes if isinstance(node, Call))
             # A controller that cancels the plant model's own bends flatters itself in that model.
             bends += count + rule_count(step.model) - 1 if isinstance(step, Law) else count / 2
-        return _PRICE_OF_A_BEND * bends
+        lines = sum(
+            len(step.targets) * (rule_count(step.model) if isinstance(step, Law) else 1)
+            for step in self.steps
+        )
+        return _PRICE_OF_A_BEND * bends + _PRICE_OF_A_LINE * max(lines - _FREE_LINES, 0)
 
 
 def _bends(node: Call) -> int:
@@ -69,39 +77,63 @@ class _Entry:
         self.rehearsal = Rehearsal(stage, candidate.steps)
         self._search = Search(self.rehearsal.knobs, _POPULATION, np.random.default_rng(seed))
         self._generation = 0
+        self._idle: list[int] = []
         self.values = self._search.values(self._search.centre)
         self.cost = float(self._costs(self.values[None])[0])
 
     @property
     def rank(self) -> float:
-        return self.cost + _PRICE_OF_A_NUMBER * len(self.values) + self.candidate.handicap
+        return (
+            self.cost
+            + _PRICE_OF_A_NUMBER * (len(self.values) - len(self._idle))
+            + self.candidate.handicap
+        )
 
     def refine(self, generations: int) -> None:
         if not self.rehearsal.knobs:
             return
-        for _ in range(max(1, round(generations * min(1.5, _USUAL_WORK / self.rehearsal.work)))):
+        for _ in range(
+            max(1, round(generations * min(_MOST_EXTRA, _USUAL_WORK / self.rehearsal.work)))
+        ):
             points = self._search.sample()
             batch = self._generation % _JUDGING.start
-            costs = self.rehearsal.outcome(self._search.values(points), [batch]).costs.mean(axis=1)
+            costs = self.rehearsal.outcome(self._values_at(points), [batch]).costs.mean(axis=1)
             self._search.update(costs + self._loyalty * np.log1p(points**2 / 4).mean(axis=1))
             self._generation += 1
-        values = self._search.values(self._search.centre)
+        values = self._values_at(self._search.centre)
         if (cost := float(self._costs(values[None])[0])) < self.cost:
             self.values, self.cost = values, cost
 
+    def fork(self, seed: Sequence[int]) -> "_Entry":
+        """The same candidate, in a fresh search that sets out from where this one has come."""
+        other = copy(self)
+        other._idle = [*self._idle]
+        other._search = Search(self.rehearsal.knobs, _POPULATION, np.random.default_rng(seed))
+        other._search.centre = self._search.centre
+        return other
+
     def simplify(self) -> None:
-        """Make idle, one after another, the knobs that hardly help. Then round the rest."""
-        knobs, limit = self.rehearsal.knobs, self.cost + 2 * _NEAR_TIE
-        idle = [index for index, knob in enumerate(knobs) if knob.idle is not None]
+        """Make idle for good, one after another, the knobs that hardly help."""
+        knobs, limit = self.rehearsal.knobs, self.cost + _ALL_SIMPLIFYING
+        idle = [
+            at for at, knob in enumerate(knobs) if knob.idle is not None and at not in self._idle
+        ]
+        if not idle:
+            return
         trials = np.tile(self.values, (len(idle), 1))
         trials[range(len(idle)), idle] = [knobs[index].idle for index in idle]
-        for at in np.argsort(costs := self._costs(trials), kind="stable"):
+        costs = self._costs(trials)
+        for at in np.argsort(costs, kind="stable")[: (costs < self.cost + 2 * _NEAR_TIE).sum()]:
             trial = self.values.copy()
             trial[idle[at]] = trials[at, idle[at]]
-            if costs[at] < limit and (cost := self._costs(trial[None])[0]) < min(
-                limit, self.cost + _NEAR_TIE / 2
-            ):
+            if (cost := self._costs(trial[None])[0]) < min(limit, self.cost + _NEAR_TIE):
                 self.values, self.cost = trial, cost
+                self._idle.append(idle[at])
+
+    def _values_at(self, points: Array) -> Array:
+        values = self._search.values(points)
+        values[..., self._idle] = self.values[self._idle]
+        return values
 
     def result(self) -> Result:
         knobs, stage = self.rehearsal.knobs, self.rehearsal.stage
@@ -138,8 +170,19 @@ def contest(
         running = entries
         for number, (keep, generations) in enumerate(_ROUNDS if loyalty is not None else ()):
             running = sorted(running, key=lambda entry: entry.rank)[:keep]
+            if number > 1:
+                # The turns of hopeless candidates go to further searches from the leader's numbers.
+                hopeful = [each for each in running if each.rank < running[0].rank + _HOPELESS]
+                forks = [
+                    running[0].fork([seed, number, at]) for at in range(len(running) - len(hopeful))
+                ]
+                running, entries = hopeful + forks, entries + forks
+            if number == len(_ROUNDS) - 1:  # so that what remains can adapt
+                parallel(delayed(entry.simplify)() for entry in running)
             parallel(delayed(entry.refine)(generations) for entry in running)
             progress((number + 1) / len(_ROUNDS))
+        entries.sort(key=lambda entry: entry.rank)
+        entries = list({entry.candidate.name: entry for entry in reversed(entries)}.values())
         entries.sort(key=lambda entry: entry.rank)
         if loyalty is not None:
             entries[0].simplify()

@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from skillclone.controllers.steps import Signal, Step, needed_steps
 from skillclone.expr.nodes import Call, Expr, Knob, product, substitute, total, walk
 from skillclone.models.formulas import Linear, Term
+from skillclone.models.trees import Split
 
 
 def knobs_in(steps: Sequence[Step]) -> list[Knob]:
@@ -44,6 +45,8 @@ def _rebuilt(part: Any, settle: Callable[[Expr], Expr]) -> Any:
         terms = [Term(_rebuilt(t.coefficient, settle), settle(t.feature)) for t in part.terms]
         live = tuple(term for term in terms if term.coefficient and term.feature != 0)
         return Linear(live, _rebuilt(part.intercept, settle))
+    if isinstance(part, Split):
+        return Split(settle(part.test), _rebuilt(part.yes, settle), _rebuilt(part.no, settle))
     if isinstance(part, Call | float):
         return settle(part)
     if isinstance(part, Struct):

@@ -45,6 +45,11 @@ def draw_scenarios(
     rows = task.attempts[np.arange(count) // len(KINDS) % len(task.attempts), 0]
     goals = {name: task.goal_values(name)[rows] for name in task.goals}
     starts = {name: task.logs.table[name][rows] for name in found.plant.states}
+    if task.kind == "arrive":
+        # The quickest episodes had the kindest starts, so take those of the others too.
+        firsts = np.flatnonzero(np.diff(found.traces.logs.episode_of_row, prepend=-1))
+        anywhere = rng.choice(firsts, count)
+        starts = {n: np.where(kinds % 2, found.states[n][anywhere], x) for n, x in starts.items()}
     movable = [name for name, goal in task.goals.items() if isinstance(goal, str)]
     wider = (kinds == 1) | ((kinds == 2) & (not movable))
     for name in movable:
@@ -71,7 +76,7 @@ def draw_scenarios(
     # A small change goes with every situation, as no learned plant is exact, least of all
     # at goals that the logs never visited.
     severity = np.array(_SEVERITIES)[kinds]
-    severity *= {"hold": 1.0, "arrive": 0.15}.get(task.kind, 0.4)
+    severity *= {"hold": 1.0, "arrive": 0.08}.get(task.kind, 0.4)
     coefficients = _changed_plants(found, task, severity, rng)
     return Scenarios(
         kinds, starts, goals, coefficients, 1 - rng.uniform(0, 0.45, count) * (kinds > 0)
@@ -148,9 +153,9 @@ def _changed_plants(
                     drawn[:, index] *= gains[acting[0]]
                 elif feature != 1:
                     # Terms that largely cancel each other cannot change much on their own.
-                    drawn[:, index] *= 1 + uniform() * min(
-                        0.2, 0.4 * size / (terms[:, index].std() or 1)
-                    )
+                    term = terms[:, index]
+                    share = size / (2.5 * term.std() + 0.5 * abs(term.mean()) or 1)
+                    drawn[:, index] *= 1 + uniform() * min(0.2, share)
             inertia = np.exp(0.3 * uniform())
             drawn, offset = drawn * inertia[:, None], offset * inertia
         plants[name] = dict(zip(rate.features, drawn.T, strict=True))

@@ -28,6 +28,7 @@ class Runs:
         goals: Each goal's value, by scenario only.
         roughness: The mean square of the actions' steps, where the operator's is 1.
         waiting: The share of the run before the finish was reached.
+        shortfall: The least distance from the finish, as a share of its span.
     """
 
     states: dict[str, Array]
@@ -35,6 +36,7 @@ class Runs:
     goals: dict[str, Array]
     roughness: Array
     waiting: Array
+    shortfall: Array
 
 
 def score(task: Task, runs: Runs, haste: float = 1.0) -> tuple[Array, Mask]:
@@ -85,12 +87,10 @@ def _straying(task: Task, name: str, error: Array, first: Array, haste: float) -
 
 
 def _arriving(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:
-    finish = task.finish
-    assert finish is not None
-    arrived = runs.waiting < 1
-    short = (finish.sign * (finish.line - runs.states[finish.state])).min(axis=1)
-    short = np.fmin(short / task.habits[finish.state].reach, 2)
-    return 8 * haste * runs.waiting + np.where(arrived, 0, 1 + 2 * short), arrived
+    arrived = runs.shortfall <= 0
+    return 8 * haste * runs.waiting + np.where(
+        arrived, 0, 1 + 2 * np.fmin(runs.shortfall, 2)
+    ), arrived
 
 
 def _building_up(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:

@@ -8,7 +8,7 @@ import numpy as np
 from skillclone.arrays import Array, Mask
 from skillclone.controllers.steps import Step, lower_steps, reads_of, targets_of
 from skillclone.dynamics.stepping import advance, effective
-from skillclone.expr.nodes import Expr, Knob, call, product, total
+from skillclone.expr.nodes import Expr, Knob, call, minus, product, substitute, total
 from skillclone.identification.plant import Identified
 from skillclone.models.formulas import Term
 from skillclone.program import kernel
@@ -20,6 +20,7 @@ from skillclone.rehearsal.knobs import knobs_in
 from skillclone.rehearsal.scenarios import draw_scenarios
 from skillclone.rehearsal.scoring import Runs, score
 from skillclone.rehearsal.task import Task
+from skillclone.rehearsal.trigonometry import with_polynomials
 
 LANES = 32  # scenarios in one batch
 BATCHES = 16
@@ -67,7 +68,7 @@ class Rehearsal:
     def __init__(self, stage: Stage, steps: Sequence[Step]) -> None:
         self.stage = stage
         self._by_scenario: dict[str | Knob, Array] = {}
-        self._bytecode = compile_program(self._closed_loop(steps))
+        self._bytecode = compile_program(with_polynomials(self._closed_loop(steps)))
         registers = self._bytecode.registers
         self.knobs = [knob for knob in knobs_in(steps) if knob in registers]
         self._knob_registers = [registers[knob] for knob in self.knobs]
@@ -99,7 +100,7 @@ class Rehearsal:
         record = np.empty((len(blocks), stage.steps // stride, self._bytecode.output_count, _BLOCK))
         kernel.sweep(self._bytecode.code, blocks, stage.noise, record, stride)
         outputs = record.transpose(2, 1, 0, 3).reshape(*record.shape[2:0:-1], -1)[..., :count]
-        *states, roughness, waiting = outputs.reshape(
+        *states, roughness, waiting, shortfall = outputs.reshape(
             *outputs.shape[:2], len(values), len(lanes)
         ).swapaxes(1, 2)
         return Runs(
@@ -108,6 +109,7 @@ class Rehearsal:
             {name: each[lanes] for name, each in stage.scenarios.goals.items()},
             roughness=roughness[:, -1] / stage.steps,
             waiting=waiting[:, -1] / stage.steps,
+            shortfall=shortfall[:, -1],
         )
 
     def _closed_loop(self, steps: Sequence[Step]) -> Program:
@@ -135,7 +137,7 @@ class Rehearsal:
         for name, expr in advance(plant, now, self._rates(), builder).items():
             builder.assign(later[name], expr)
         return builder.finish(
-            [*later.values(), self._roughness(builder), self._waiting(later, builder)]
+            [*later.values(), self._roughness(builder), *self._arrival(later, builder)]
         )
 
     def _varying(self, values: Array) -> Knob:
@@ -173,11 +175,15 @@ class Rehearsal:
         name = builder.fresh("roughness")
         return builder.assign(name, total([call("previous", name), *squares]))
 
-    def _waiting(self, states: Mapping[str, str], builder: Builder) -> str:
-        finish, name = self.stage.task.finish, builder.fresh("waiting")
+    def _arrival(self, states: Mapping[str, str], builder: Builder) -> list[str]:
+        """The steps before the finish was reached, and how far short of it the run has stayed."""
+        finish = self.stage.task.finish
         if finish is None:
-            return builder.assign(name, 0.0)
-        arrived = builder.fresh("arrived")
-        passed = call("ge" if finish.sign > 0 else "le", states[finish.state], finish.line)
-        builder.assign(arrived, call("or", call("previous", arrived), passed))
-        return builder.assign(name, total([call("previous", name), call("not", arrived)]))
+            return [builder.let(name, 0.0) for name in ("waiting", "shortfall")]
+        progress = substitute(finish.progress, states.__getitem__)
+        nearest, waiting = builder.fresh("nearest"), builder.fresh("waiting")
+        # Measured from well behind the line, so that it can start at zero.
+        come = total([call("div", minus(progress, finish.line), finish.span), 2.0])
+        builder.assign(nearest, call("max", call("previous", nearest), come))
+        builder.assign(waiting, total([call("previous", waiting), call("lt", nearest, 2)]))
+        return [waiting, builder.let("shortfall", minus(2.0, nearest))]

@@ -7,6 +7,7 @@ import numpy as np
 
 from skillclone.arrays import Array, Indices
 from skillclone.logs.demonstrations import Demonstrations
+from skillclone.rehearsal.finish import Finish
 from skillclone.rehearsal.habits import Habit, attempts_in, distance, endings_of, habit_of
 
 _SETTLED = 0.12  # of its reach: a state that ends this close to one value was brought there
@@ -16,15 +17,6 @@ _TIME_TO_SETTLE = 300  # steps
 _SHORTEST_RUN, _LONGEST_RUN = 30, 3000
 
 Kind = Literal["hold", "arrive", "build up", "mimic"]
-
-
-@dataclass(frozen=True)
-class Finish:
-    """Episodes end once `sign * state` passes `sign * line`."""
-
-    state: str
-    sign: float
-    line: float
 
 
 @dataclass(frozen=True)
@@ -60,7 +52,7 @@ class Task:
         return float(np.clip(3 * habit.miss, tightest * habit.reach, 0.15 * habit.reach))
 
 
-def infer_task(logs: Demonstrations, *, ends_on_event: bool) -> Task:
+def infer_task(logs: Demonstrations, finish: Finish | None, *, ends_on_event: bool) -> Task:
     attempts = attempts_in(logs)
     habits = {}
     for name in (*logs.states, *logs.actions):
@@ -68,7 +60,6 @@ def infer_task(logs: Demonstrations, *, ends_on_event: bool) -> Task:
         aim = None if goal is None else _column(logs, goal)
         habit = habit_of(logs.table[name], aim, attempts, angle=name in logs.angles)
         habits[name] = replace(habit, rest=goal) if isinstance(goal, float) else habit
-    finish = None if ends_on_event or len(logs.goals) > 1 else _finish(logs)
     goals = dict(logs.goals) or ({} if finish else _resting_places(logs, habits, attempts))
     kind: Kind = "arrive" if finish else "hold" if goals else "mimic"
     if kind == "mimic" and _grows(logs, attempts):
@@ -127,27 +118,3 @@ def _grows(logs: Demonstrations, attempts: Indices) -> bool:
 
 def _column(logs: Demonstrations, goal: str | float) -> Array:
     return logs.table[goal] if isinstance(goal, str) else np.full(len(logs), goal)
-
-
-def _finish(logs: Demonstrations) -> Finish | None:
-    """A line that one state is about to cross whenever an episode ends, and never before."""
-    last = logs.edges[1:][np.diff(logs.episodes, append=-1) != 0] - 1
-    last = last[logs.rows_before[last] > 1]
-    lengths = np.bincount(logs.episode_of_row)
-    if len(last) < 2 or np.ptp(lengths) == 0 or logs.goal_columns:
-        return None
-    if logs.rewards is not None:
-        returns = np.bincount(logs.episode_of_row, logs.rewards)
-        if np.cov(returns, lengths)[0, 1] > 0:  # lasting longer is better, so the line is a failure
-            return None
-    before = np.delete(np.arange(len(logs)), last)
-    for name in logs.states:
-        for sign in (1.0, -1.0):
-            values = sign * logs.table[name]
-            line, strides = values[before].max(), values[last] - values[last - 1]
-            crossing = (strides > 0) & (values[last] + 1.5 * strides > line)
-            stated = sign * float(logs.goals.get(name, np.nan if logs.goals else sign * line))
-            aimed = abs(stated - line) < 0.1 * np.ptp(values)
-            if crossing.mean() >= 0.8 and aimed and name not in logs.angles:
-                return Finish(name, sign, float(sign * np.median(values[last] + strides)))
-    return None
