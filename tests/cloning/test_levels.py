@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import skillclone
-from skillclone.cloning.dependents import are_ordered, best_sets, directions
+from skillclone.cloning.candidates.dependents import are_ordered, best_sets, directions
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import LogError, OptionError
 from skillclone.plants.equations import EquationPlant

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 import skillclone
 from skillclone.cloning.assembly import assemble
-from skillclone.cloning.local import unrehearsed
+from skillclone.cloning.candidates.local import unrehearsed
+from skillclone.cloning.imitation.vocabulary import Vocabulary, plain_vocabulary
 from skillclone.cloning.settings import Settings
-from skillclone.cloning.study import study
-from skillclone.cloning.vocabulary import Vocabulary, plain_vocabulary
+from skillclone.cloning.survey.study import study
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.local_inverse import LocalInverse
 from skillclone.controllers.schema import Actuator, Sensor

@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 import skillclone
 from skillclone.cli.main import app
-from skillclone.cloning.trials import Trials
+from skillclone.cloning.simulator.trials import Trials
 from skillclone.errors import OptionError, OutputError
 from skillclone.evaluation.closed_loop import prepare
 from skillclone.plants.operator import Operator

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import skillclone
-from skillclone.cloning.pace import keeping_signs
-from skillclone.cloning.signs import phases
+from skillclone.cloning.candidates.pace import keeping_signs
+from skillclone.cloning.strategy.signs import phases
 from skillclone.controllers.steps import Law
 from skillclone.expr.nodes import Knob
 from skillclone.models.formulas import Linear, Term

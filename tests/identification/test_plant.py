@@ -4,7 +4,7 @@ import pytest
 from toy_logs import CART, cart_logs
 
 import skillclone
-from skillclone.cloning.study import study
+from skillclone.cloning.survey.study import study
 from skillclone.program.builder import Names
 
 

@@ -3,7 +3,7 @@ import pytest
 from toy_logs import CART, cart_logs, move_cart
 
 import skillclone
-from skillclone.cloning.study import study
+from skillclone.cloning.survey.study import study
 from skillclone.controllers.steps import Signal
 from skillclone.expr.nodes import Knob, call
 from skillclone.expr.parsing import parse

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from skillclone.cloning.episodes import before_events
-from skillclone.cloning.strategy import strategy
-from skillclone.cloning.study import Study
+from skillclone.cloning.strategy.sentences import strategy
+from skillclone.cloning.survey.episodes import before_events
+from skillclone.cloning.survey.study import Study
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Sensor
 from skillclone.controllers.steps import Law, Step, needed_steps, reads_of

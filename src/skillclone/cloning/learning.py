@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from skillclone.cloning.assembly import assemble
 from skillclone.cloning.choice import choose
+from skillclone.cloning.imitation.vocabulary import parse_features
 from skillclone.cloning.settings import (
     Dynamics,
     Formulation,
@@ -17,9 +18,8 @@ from skillclone.cloning.settings import (
     Progress,
     Settings,
 )
-from skillclone.cloning.simulation import check_simulator, try_in_simulator
-from skillclone.cloning.study import study
-from skillclone.cloning.vocabulary import parse_features
+from skillclone.cloning.simulator.tuning import check_simulator, try_in_simulator
+from skillclone.cloning.survey.study import study
 from skillclone.controllers.controller import Controller
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.options import LogOptions, LogSource

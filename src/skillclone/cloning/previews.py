@@ -6,10 +6,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from skillclone.arrays import Array, Indices
-from skillclone.cloning.study import study
+from skillclone.cloning.survey.study import study
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.steps import targets_of
-from skillclone.identification.plant import held_out
+from skillclone.identification.validation import held_out
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
 from skillclone.rehearsal.scenarios import KINDS

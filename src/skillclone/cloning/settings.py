@@ -83,6 +83,10 @@ class Settings:
             or self.dynamics == "local"
         )
 
+    @property
+    def asks_for_imitation(self) -> bool:
+        return self.formulation != "auto" or not self.refine or self.m is not None
+
     def wants(self, method: Method, model: ModelKind) -> bool:
         asked = "indirect" if self.method == "auto" and self.needs_plant else self.method
         return asked in ("auto", method) and self.model in ("auto", model)

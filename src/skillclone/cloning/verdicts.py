@@ -3,9 +3,9 @@
 import numpy as np
 from msgspec.structs import replace
 
-from skillclone.cloning.imitation import Imitation
-from skillclone.cloning.incremental import Incremental
-from skillclone.cloning.study import Study
+from skillclone.cloning.imitation.incremental import Incremental
+from skillclone.cloning.imitation.plain import Imitation
+from skillclone.cloning.survey.study import Study
 from skillclone.controllers.steps import Law
 from skillclone.controllers.verdict import Contender, Trust, Verdict
 from skillclone.expr.printing import format_expr

@@ -12,7 +12,7 @@ from msgspec import structs
 from threadpoolctl import threadpool_limits
 
 from skillclone.cloning import settings as learning
-from skillclone.cloning.trials import Score, Trials
+from skillclone.cloning.simulator.trials import Score, Trials
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.verdict import Contender, Verdict
 from skillclone.distilling.pupil import EXACT, Pupil

@@ -6,10 +6,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from skillclone.arrays import Array
-from skillclone.cloning.laws import fit_model
+from skillclone.cloning.imitation.laws import fit_model
+from skillclone.cloning.imitation.vocabulary import (
+    Lesson,
+    Vocabulary,
+    absolute_features,
+    plain_vocabulary,
+)
 from skillclone.cloning.predictions import predictions, unexplained
 from skillclone.cloning.settings import Settings
-from skillclone.cloning.vocabulary import Lesson, Vocabulary, absolute_features, plain_vocabulary
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law, needed_steps, reads_of

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -91,6 +91,10 @@ class Demonstrations:
     def columns(self, names: tuple[str, ...] | list[str]) -> Array:
         """The named columns as (row, name)."""
         return np.array([self.table[name] for name in names]).reshape(len(names), len(self)).T
+
+    def without(self, names: Collection[str]) -> Demonstrations:
+        """With the named columns no longer among the states."""
+        return replace(self, states=tuple(name for name in self.states if name not in names))
 
     def select(self, keep: Mask) -> Demonstrations:
         """Only the rows where `keep` holds. A stretch breaks wherever rows are left out."""

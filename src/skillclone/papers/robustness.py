@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.cloning.local_model import seeded
+from skillclone.cloning.candidates.local_model import seeded
 from skillclone.controllers.batch import Runs
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.local_inverse import LocalInverse

@@ -9,7 +9,7 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.expr.nodes import Expr, names_in
-from skillclone.identification.plant import Identified
+from skillclone.identification.identified import Identified
 from skillclone.program.tables import evaluate
 from skillclone.rehearsal.habits import distance, endings_of
 from skillclone.rehearsal.task import Task

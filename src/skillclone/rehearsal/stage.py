@@ -9,7 +9,7 @@ from skillclone.arrays import Array, Mask
 from skillclone.controllers.steps import Step, lower_steps, reads_of, targets_of
 from skillclone.dynamics.stepping import advance, effective
 from skillclone.expr.nodes import Expr, Knob, call, minus, product, substitute, total
-from skillclone.identification.plant import Identified
+from skillclone.identification.identified import Identified
 from skillclone.models.formulas import Term
 from skillclone.program import kernel
 from skillclone.program.builder import Builder

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.cloning.imitation import LAW_NOTE
-from skillclone.cloning.laws import as_leaf, fit_model
-from skillclone.cloning.regulator import linearise
-from skillclone.cloning.senses import Senses
+from skillclone.cloning.candidates.regulator import linearise
+from skillclone.cloning.candidates.senses import Senses
+from skillclone.cloning.candidates.tunable import tunable, with_every_feature
+from skillclone.cloning.imitation.laws import as_leaf, fit_model
+from skillclone.cloning.imitation.plain import LAW_NOTE
+from skillclone.cloning.imitation.vocabulary import Lesson
 from skillclone.cloning.settings import ModelKind, Settings
-from skillclone.cloning.tunable import tunable, with_every_feature
-from skillclone.cloning.vocabulary import Lesson
 from skillclone.controllers.steps import Law
 from skillclone.expr.nodes import Expr, Knob, call, minus, names_in, product
 from skillclone.expr.numbers import significant

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skillclone.arrays import Array, Mask
-from skillclone.cloning.vocabulary import GOAL_NOTE
+from skillclone.cloning.imitation.vocabulary import GOAL_NOTE
 from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law, Signal, Step, needed_steps
 from skillclone.expr.nodes import Expr, call

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skillclone.cloning.vocabulary import Vocabulary
+from skillclone.cloning.imitation.vocabulary import Vocabulary
 from skillclone.fitting.cuts import thinned
 from skillclone.fitting.selection import least_squares
 from skillclone.fitting.trees.fitting import grow_trees

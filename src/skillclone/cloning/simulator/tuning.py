@@ -7,10 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from skillclone.arrays import Array
+from skillclone.cloning.candidates.tunable import tunable
 from skillclone.cloning.predictions import run_steps
 from skillclone.cloning.settings import Progress, Settings
-from skillclone.cloning.trials import Score, Trials
-from skillclone.cloning.tunable import tunable
+from skillclone.cloning.simulator.trials import Score, Trials
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.steps import Law, Step
 from skillclone.controllers.verdict import Trust, Verdict

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skillclone.cloning.vocabulary import GOAL_NOTE, Vocabulary, goal_error
+from skillclone.cloning.imitation.vocabulary import GOAL_NOTE, Vocabulary, goal_error
 from skillclone.controllers.steps import Signal
 from skillclone.dynamics.model import StateEquation
 from skillclone.dynamics.stepping import effective
 from skillclone.expr.nodes import Expr, Knob, call, product, substitute, total
 from skillclone.expr.numbers import significant
 from skillclone.fitting.selection import least_squares
-from skillclone.identification.plant import Identified
+from skillclone.identification.identified import Identified
 from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
 from skillclone.rehearsal.task import Task

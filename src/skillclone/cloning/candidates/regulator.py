@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, expm, solve_discrete_are
 
 from skillclone.arrays import Array
-from skillclone.identification.plant import Identified
+from skillclone.identification.identified import Identified
 from skillclone.program.tables import evaluate
 from skillclone.rehearsal.task import Task
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.cloning.dependents import are_ordered
+from skillclone.cloning.candidates.dependents import are_ordered
 from skillclone.controllers.schema import Actuator
 from skillclone.expr.nodes import Call, Expr, call, minus, names_in, product, total, walk
 from skillclone.expr.numbers import significant
-from skillclone.identification.plant import Identified
+from skillclone.identification.identified import Identified
 from skillclone.models.formulas import Choice, Linear, Term
 from skillclone.program.tables import evaluate
 

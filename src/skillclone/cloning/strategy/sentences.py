@@ -7,13 +7,13 @@ from itertools import compress
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.cloning.episodes import before_events, thinned_logs
-from skillclone.cloning.levels import usual_rates
-from skillclone.cloning.reaction import reaction_delay
-from skillclone.cloning.senses import filtered_rates
-from skillclone.cloning.signs import MOST_ROWS, Phase, phases
-from skillclone.cloning.study import Study
-from skillclone.cloning.vocabulary import Vocabulary, goal_error
+from skillclone.cloning.candidates.levels import usual_rates
+from skillclone.cloning.candidates.senses import filtered_rates
+from skillclone.cloning.imitation.reaction import reaction_delay
+from skillclone.cloning.imitation.vocabulary import Vocabulary, goal_error
+from skillclone.cloning.strategy.signs import MOST_ROWS, Phase, phases
+from skillclone.cloning.survey.episodes import before_events, thinned_logs
+from skillclone.cloning.survey.study import Study
 from skillclone.controllers.schema import Actuator
 from skillclone.expr.logic import tightest
 from skillclone.expr.nodes import Expr, call

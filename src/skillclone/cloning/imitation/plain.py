@@ -7,10 +7,10 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from skillclone.arrays import Mask
-from skillclone.cloning.laws import fit_model
+from skillclone.cloning.imitation.laws import fit_model
+from skillclone.cloning.imitation.vocabulary import Lesson, Vocabulary
 from skillclone.cloning.predictions import predictions, unexplained
 from skillclone.cloning.settings import Settings
-from skillclone.cloning.vocabulary import Lesson, Vocabulary
 from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law, Step, needed_steps
 from skillclone.expr.nodes import Expr

@@ -12,14 +12,14 @@ from itertools import pairwise
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.cloning.direct import anchored, linear_law
-from skillclone.cloning.levels import unordered_actuators
+from skillclone.cloning.candidates.direct import anchored, linear_law
+from skillclone.cloning.candidates.levels import unordered_actuators
+from skillclone.cloning.candidates.regulator import linearise
+from skillclone.cloning.candidates.senses import Senses
+from skillclone.cloning.candidates.tunable import tunable
+from skillclone.cloning.imitation.vocabulary import Lesson, goal_error
 from skillclone.cloning.predictions import predictions
-from skillclone.cloning.regulator import linearise
-from skillclone.cloning.senses import Senses
 from skillclone.cloning.settings import Settings
-from skillclone.cloning.tunable import tunable
-from skillclone.cloning.vocabulary import Lesson, goal_error
 from skillclone.controllers.steps import Law, Signal, Step
 from skillclone.errors import LogError
 from skillclone.expr.nodes import Expr, Knob, call, product, total

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from skillclone.arrays import Array
+from skillclone.cloning.imitation.vocabulary import Lesson
 from skillclone.cloning.predictions import predictions
 from skillclone.cloning.settings import Settings
-from skillclone.cloning.vocabulary import Lesson
 from skillclone.controllers.schema import Actuator
 from skillclone.fitting.descent import saturation
 from skillclone.fitting.equations import fit_equation

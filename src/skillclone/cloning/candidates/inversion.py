@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skillclone.cloning.levels import at_each_level, nearest_level, terms_of, usual_rates
-from skillclone.cloning.senses import Senses, raw_rate
+from skillclone.cloning.candidates.levels import at_each_level, nearest_level, terms_of, usual_rates
+from skillclone.cloning.candidates.senses import Senses, raw_rate
 from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law, Signal, Step
 from skillclone.dynamics.stepping import effective

@@ -10,16 +10,16 @@ from dataclasses import replace
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.cloning.dependents import best_sets, directions
-from skillclone.cloning.direct import TREE_SIZES, anchored, linear_law, regulator_laws
-from skillclone.cloning.inversion import AIM_NOTE, Aim, follow
-from skillclone.cloning.laws import as_leaf
-from skillclone.cloning.levels import level_effects, unordered_actuators, usual_rates
-from skillclone.cloning.regulator import linearise
-from skillclone.cloning.senses import Senses
+from skillclone.cloning.candidates.dependents import best_sets, directions
+from skillclone.cloning.candidates.direct import TREE_SIZES, anchored, linear_law, regulator_laws
+from skillclone.cloning.candidates.inversion import AIM_NOTE, Aim, follow
+from skillclone.cloning.candidates.levels import level_effects, unordered_actuators, usual_rates
+from skillclone.cloning.candidates.regulator import linearise
+from skillclone.cloning.candidates.senses import Senses
+from skillclone.cloning.candidates.tunable import tunable
+from skillclone.cloning.imitation.laws import as_leaf
+from skillclone.cloning.imitation.vocabulary import Lesson
 from skillclone.cloning.settings import ModelKind, Settings
-from skillclone.cloning.tunable import tunable
-from skillclone.cloning.vocabulary import Lesson
 from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law
 from skillclone.expr.numbers import significant

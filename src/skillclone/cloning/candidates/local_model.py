@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from skillclone.arrays import Array, Indices
-from skillclone.cloning.dependents import are_ordered, directions
-from skillclone.cloning.levels import level_effects, unordered_actuators, usual_rates
+from skillclone.cloning.candidates.dependents import are_ordered, directions
+from skillclone.cloning.candidates.levels import level_effects, unordered_actuators, usual_rates
 from skillclone.controllers.schema import Actuator
 from skillclone.dynamics.local import Axis, Lever, LocalModel, Outcome
 from skillclone.dynamics.model import Response
@@ -20,7 +20,7 @@ from skillclone.fitting.cuts import thinned
 from skillclone.fitting.examples import Examples
 from skillclone.fitting.linear import fit_linear
 from skillclone.fitting.selection import least_squares
-from skillclone.identification.plant import Identified
+from skillclone.identification.identified import Identified
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.tables import evaluate
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from skillclone.cloning.imitation.vocabulary import Vocabulary
 from skillclone.cloning.predictions import predictions, unexplained
-from skillclone.cloning.vocabulary import Vocabulary
 from skillclone.fitting.cuts import thinned
 from skillclone.fitting.descent import saturation
 from skillclone.fitting.examples import folds

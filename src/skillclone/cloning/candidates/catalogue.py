@@ -1,12 +1,12 @@
 """Every controller worth rehearsing, under the user's settings."""
 
-from skillclone.cloning.direct import direct_candidates
-from skillclone.cloning.indirect import indirect_candidates
-from skillclone.cloning.local import local_candidates
-from skillclone.cloning.pace import keeping_signs
-from skillclone.cloning.senses import Senses
+from skillclone.cloning.candidates.direct import direct_candidates
+from skillclone.cloning.candidates.indirect import indirect_candidates
+from skillclone.cloning.candidates.local import local_candidates
+from skillclone.cloning.candidates.pace import keeping_signs
+from skillclone.cloning.candidates.senses import Senses
+from skillclone.cloning.candidates.subgoals import subgoal_candidates
 from skillclone.cloning.settings import Settings
-from skillclone.cloning.subgoals import subgoal_candidates
 from skillclone.errors import LogError
 from skillclone.rehearsal.contest import Candidate
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from skillclone.arrays import Array, Indices
-from skillclone.cloning.dependents import best_sets
-from skillclone.cloning.inversion import AIM_NOTE, Aim
-from skillclone.cloning.laws import as_leaf
-from skillclone.cloning.local_model import Survey, local_model, survey, survey_with
-from skillclone.cloning.pace import HASTE
-from skillclone.cloning.senses import Senses
+from skillclone.cloning.candidates.dependents import best_sets
+from skillclone.cloning.candidates.inversion import AIM_NOTE, Aim
+from skillclone.cloning.candidates.local_model import Survey, local_model, survey, survey_with
+from skillclone.cloning.candidates.pace import HASTE
+from skillclone.cloning.candidates.senses import Senses
+from skillclone.cloning.imitation.laws import as_leaf
+from skillclone.cloning.imitation.vocabulary import Lesson, Vocabulary, goal_error
 from skillclone.cloning.settings import Settings
-from skillclone.cloning.vocabulary import Lesson, Vocabulary, goal_error
 from skillclone.controllers.local_inverse import LocalInverse
 from skillclone.controllers.steps import Law, Signal, Step, needed_steps, reads_of, targets_of
 from skillclone.errors import LogError

@@ -1,0 +1,1 @@
+"""The controllers that are entered for rehearsal."""

@@ -1,0 +1,1 @@
+"""Choosing and tuning in a simulator of the user's own."""

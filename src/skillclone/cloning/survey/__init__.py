@@ -1,0 +1,1 @@
+"""What the logs show before any controller: useful rows and columns, plant and task."""
