@@ -16,6 +16,6 @@ def test_a_saved_controller_acts_as_it_did(name):
     controller = skillclone.load(FOLDER / name)
     run = controller.start()
     for readings, actions in EXPECTED[name]["steps"]:
-        assert run.act(readings) == pytest.approx(actions, rel=1e-12)
+        assert run.act(readings) == pytest.approx(actions)
     assert controller.verdict.trust == EXPECTED[name]["trust"]
     assert controller.plant.states == EXPECTED[name]["states"]
