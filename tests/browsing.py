@@ -43,7 +43,7 @@ def recorder(plant, folder):
         process.send_signal(signal.SIGINT)
         printed, errors = process.communicate(timeout=60)
         assert process.returncode == 0 and "Traceback" not in errors, errors
-        assert "run(s)" in printed
+        assert " holds " in printed
     finally:
         process.kill()
         process.wait()

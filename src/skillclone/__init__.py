@@ -9,8 +9,20 @@ if TYPE_CHECKING:
     from skillclone.controllers.controller import Controller as Controller
     from skillclone.controllers.controller import load as load
     from skillclone.controllers.run import Run as Run
+    from skillclone.controllers.schema import Actuator as Actuator
     from skillclone.distilling.distillation import distil as distil
+    from skillclone.errors import ControllerError as ControllerError
+    from skillclone.errors import ExportError as ExportError
+    from skillclone.errors import ExpressionError as ExpressionError
+    from skillclone.errors import InputError as InputError
+    from skillclone.errors import JobError as JobError
+    from skillclone.errors import LogError as LogError
+    from skillclone.errors import MissingExtraError as MissingExtraError
+    from skillclone.errors import OptionError as OptionError
+    from skillclone.errors import OutputError as OutputError
+    from skillclone.errors import PlantError as PlantError
     from skillclone.errors import SkillcloneError as SkillcloneError
+    from skillclone.errors import TeacherError as TeacherError
     from skillclone.estimators.rules import RuleListClassifier as RuleListClassifier
     from skillclone.estimators.trees import ModelTreeRegressor as ModelTreeRegressor
     from skillclone.evaluation.closed_loop import evaluate as evaluate
@@ -24,35 +36,57 @@ if TYPE_CHECKING:
     from skillclone.plants.catalogue import open_plant as open_plant
     from skillclone.plants.demonstrations import demonstrate as demonstrate
     from skillclone.plants.demonstrations import learn_options as learn_options
+    from skillclone.plants.equations import EquationPlant as EquationPlant
     from skillclone.plants.operator import Operator as Operator
+    from skillclone.plants.plant import Plant as Plant
+    from skillclone.plants.plant import Simulation as Simulation
+    from skillclone.plants.plant import State as State
     from skillclone.recording.recorder import record as record
     from skillclone.reporting.report import write_report as write_report
+    from skillclone.showcase import demo as demo
 
 # Names load on first use, so that running a controller imports nothing that learning needs.
 _HOMES = {
+    "learn_many": "batch",
+    "learn": "cloning.learning",
     "Controller": "controllers.controller",
-    "ModelTreeRegressor": "estimators.trees",
-    "RuleListClassifier": "estimators.rules",
-    "Operator": "plants.operator",
+    "load": "controllers.controller",
     "Run": "controllers.run",
-    "reproduce": "papers.catalogue",
-    "record": "recording.recorder",
-    "write_report": "reporting.report",
-    "SkillcloneError": "errors",
-    "demonstrate": "plants.demonstrations",
+    "Actuator": "controllers.schema",
     "distil": "distilling.distillation",
+    "ControllerError": "errors",
+    "ExportError": "errors",
+    "ExpressionError": "errors",
+    "InputError": "errors",
+    "JobError": "errors",
+    "LogError": "errors",
+    "MissingExtraError": "errors",
+    "OptionError": "errors",
+    "OutputError": "errors",
+    "PlantError": "errors",
+    "SkillcloneError": "errors",
+    "TeacherError": "errors",
+    "RuleListClassifier": "estimators.rules",
+    "ModelTreeRegressor": "estimators.trees",
     "evaluate": "evaluation.closed_loop",
     "evaluate_logs": "evaluation.replay",
     "export": "exporting.export",
-    "inspect": "logs.inspection",
-    "learn": "cloning.learning",
-    "learn_many": "batch",
-    "learn_options": "plants.demonstrations",
-    "load": "controllers.controller",
-    "open_plant": "plants.catalogue",
-    "read_logs": "logs.reading",
     "to_prolog": "exporting.prolog",
     "to_table": "exporting.table",
+    "inspect": "logs.inspection",
+    "read_logs": "logs.reading",
+    "reproduce": "papers.catalogue",
+    "open_plant": "plants.catalogue",
+    "demonstrate": "plants.demonstrations",
+    "learn_options": "plants.demonstrations",
+    "EquationPlant": "plants.equations",
+    "Operator": "plants.operator",
+    "Plant": "plants.plant",
+    "Simulation": "plants.plant",
+    "State": "plants.plant",
+    "record": "recording.recorder",
+    "write_report": "reporting.report",
+    "demo": "showcase",
 }
 __all__ = list(_HOMES)
 

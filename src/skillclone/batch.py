@@ -11,11 +11,10 @@ from skillclone.cloning.settings import Progress
 from skillclone.controllers.controller import Controller
 from skillclone.errors import OptionError, SkillcloneError, unknown
 from skillclone.evaluation.closed_loop import anchored
-from skillclone.evaluation.results import aligned
-from skillclone.expr.printing import printable
 from skillclone.logs.options import LogOptions, LogSource
 from skillclone.logs.reading import read_logs
 from skillclone.parallel import run_all
+from skillclone.wording import aligned, printable
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,8 @@ class Batch:
             failed = (printable(f"  {name}: {error}") for name, error in self.failures.items())
             lines += ["", "Failed", *failed]
         return "\n".join(lines)
+
+    __repr__ = __str__
 
 
 def learn_many(

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from skillclone.wording import listed
+
 _MOST_NAMES_LISTED = 40
 
 
@@ -29,6 +31,22 @@ class InputError(SkillcloneError, ValueError):
     """A running controller was given readings that it cannot act on."""
 
 
+class PlantError(SkillcloneError, ValueError):
+    """A plant cannot be opened, or does not fit the controller."""
+
+
+class TeacherError(SkillcloneError, ValueError):
+    """A teacher cannot be loaded, or gives no usable action."""
+
+
+class ExportError(SkillcloneError, ValueError):
+    """A controller cannot be exported as asked, or its export fails its test."""
+
+
+class JobError(SkillcloneError):
+    """A job raised an unforeseen error, or its worker died."""
+
+
 class OutputError(SkillcloneError, OSError):
     """A result cannot be written."""
 
@@ -39,8 +57,4 @@ class MissingExtraError(SkillcloneError, ImportError):
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     """The message for a name that is not among the valid ones."""
-    names = [repr(each) for each in valid]
-    listed = ", ".join(names[:_MOST_NAMES_LISTED])
-    if len(names) > _MOST_NAMES_LISTED:
-        listed += f" and {len(names) - _MOST_NAMES_LISTED} more"
-    return f"There is no {kind} {name!r}. Choose from: {listed}."
+    return f"There is no {kind} {name!r}. Choose from: {listed(valid, _MOST_NAMES_LISTED)}."

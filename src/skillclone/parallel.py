@@ -7,17 +7,13 @@ from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 
-from skillclone.errors import OptionError, SkillcloneError
+from skillclone.errors import JobError, OptionError, SkillcloneError
 from skillclone.extras import import_extra
 
 Result = TypeVar("Result")
 
 _PATIENCE = 10  # seconds, for a scheduler to answer
 _PATIENCE_FOR_WORKERS = 120
-
-
-class JobError(SkillcloneError):
-    """A job raised an unforeseen error, or its worker died."""
 
 
 def run_all(

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 import skillclone
 from skillclone.batch import learn_many
 from skillclone.cli.main import app
-from skillclone.errors import LogError, OptionError
-from skillclone.parallel import JobError, run_all
+from skillclone.errors import JobError, LogError, OptionError
+from skillclone.parallel import run_all
 from skillclone.plants.operator import Operator
 
 ROLES = {"time": "t", "actions": "pump", "goals": {"level": "level_goal"}, "refine": False}

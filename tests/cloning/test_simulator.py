@@ -5,10 +5,9 @@ from typer.testing import CliRunner
 import skillclone
 from skillclone.cli.main import app
 from skillclone.cloning.simulator.trials import Trials
-from skillclone.errors import OptionError, OutputError
+from skillclone.errors import OptionError, OutputError, PlantError
 from skillclone.evaluation.closed_loop import prepare
 from skillclone.plants.operator import Operator
-from skillclone.plants.plant import PlantError
 
 ROLES = ["--time", "t", "--action", "pump", "--goal", "level=level_goal", "--limit", "pump=-2:2"]
 

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 import skillclone
 from skillclone.cli.main import app
-from skillclone.demo import _write_beside, demo
+from skillclone.showcase import _write_beside
 
 
 def test_the_clone_beats_plain_imitation_and_the_next_commands_run(tmp_path):
@@ -14,7 +14,7 @@ def test_the_clone_beats_plain_imitation_and_the_next_commands_run(tmp_path):
     (folder / "run1.csv").write_text("mine")
     (folder / "crane.json").write_text("mine too")
 
-    story = demo(folder)
+    story = skillclone.demo(folder)
 
     assert (folder / "run1.csv").read_text() == "mine"
     assert (folder / "crane.json").read_text() == "mine too"

@@ -6,9 +6,8 @@ from typer.testing import CliRunner
 import skillclone
 from skillclone.cli.main import app
 from skillclone.distilling.distillation import distil
-from skillclone.distilling.teachers import Teacher, TeacherError
-from skillclone.errors import OptionError, OutputError
-from skillclone.plants.plant import PlantError
+from skillclone.distilling.teachers import Teacher
+from skillclone.errors import OptionError, OutputError, PlantError, TeacherError
 
 PUMP = "def pump(seen):\n    return {'pump': 0.2 + 3 * (seen['level_goal'] - seen['level'])}\n"
 

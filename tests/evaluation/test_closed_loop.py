@@ -11,13 +11,13 @@ from typer.testing import CliRunner
 
 from skillclone.cli.main import app
 from skillclone.controllers.schema import Actuator
-from skillclone.errors import OptionError
+from skillclone.errors import OptionError, PlantError
 from skillclone.evaluation import closed_loop
 from skillclone.evaluation.closed_loop import evaluate
 from skillclone.evaluation.estimates import mean_of, share_of
 from skillclone.plants.catalogue import BUILT_IN
 from skillclone.plants.equations import EquationPlant
-from skillclone.plants.plant import Ending, PlantError, State
+from skillclone.plants.plant import Ending, State
 
 U = Actuator("u", -1e300, 1e300)
 

@@ -14,10 +14,9 @@ from typer.testing import CliRunner
 from skillclone.cli.main import app
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Signal
-from skillclone.errors import InputError, OptionError, OutputError
+from skillclone.errors import ExportError, InputError, OptionError, OutputError
 from skillclone.exporting.c import CListing
 from skillclone.exporting.export import export
-from skillclone.exporting.listing import ExportError
 from skillclone.exporting.python import PythonListing
 from skillclone.exporting.vectors import make_vectors
 from skillclone.expr.nodes import call, total

@@ -7,7 +7,7 @@ from skillclone.controllers.schema import Actuator
 from skillclone.fitting.descent import Outputs
 from skillclone.fitting.examples import Examples
 from skillclone.fitting.network import fit_network
-from skillclone.fitting.oblique.fitting import fit_oblique
+from skillclone.fitting.oblique.fitting import ObliqueLearner
 from skillclone.fitting.oblique.soft import SoftTree
 from skillclone.models.model import rule_count
 from skillclone.models.trees import branches
@@ -18,6 +18,11 @@ GEAR = Actuator("gear", 1.0, 5.0, levels=(1.0, 2.0, 5.0))
 
 
 @pytest.fixture(autouse=True)
+def fit_oblique(examples, actions, actuators, *, max_leaves, steps=2000):
+    learner = ObliqueLearner(examples, actions, actuators)
+    return learner.fit(examples, actions, max_leaves=max_leaves, steps=steps)
+
+
 def one_thread():
     """As in `learn`. Threads only slow such small products down."""
     with threadpool_limits(1):

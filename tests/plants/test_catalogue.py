@@ -3,9 +3,10 @@ import pytest
 from example_plants import python_tank
 from gymnasium.utils.env_checker import check_env
 
+from skillclone.errors import PlantError
 from skillclone.plants.catalogue import BUILT_IN, open_plant
 from skillclone.plants.environment import PlantEnv
-from skillclone.plants.plant import Ending, PlantError
+from skillclone.plants.plant import Ending
 
 
 @pytest.mark.parametrize(

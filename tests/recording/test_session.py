@@ -11,10 +11,10 @@ from example_plants import python_tank
 from keyboard_players import play
 
 from skillclone.controllers.schema import Actuator
-from skillclone.errors import InputError, LogError, OutputError
+from skillclone.errors import InputError, LogError, OutputError, PlantError
 from skillclone.plants.catalogue import BUILT_IN, open_plant
 from skillclone.plants.controls import usual_controls
-from skillclone.plants.plant import Ending, PlantError, State
+from skillclone.plants.plant import Ending, State
 from skillclone.recording import views
 from skillclone.recording.session import Phase, Session
 

@@ -18,6 +18,7 @@ from skillclone.files import PathLike
 from skillclone.models.model import rule_count
 from skillclone.program.builder import Builder
 from skillclone.program.program import Program
+from skillclone.wording import counted, listed, printable
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -131,6 +132,12 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
 
     def __str__(self) -> str:
         return text.rules(self)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Controller from {listed(self.inputs) or 'nothing'} to {listed(self.actions)}: "
+            f"{printable(self.method)}, {counted(self.rule_count, 'rule')}, {self.verdict.trust}>"
+        )
 
     def _repr_html_(self) -> str:
         return notebook.as_html(self)

@@ -6,7 +6,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from skillclone.controllers import text
-from skillclone.expr.printing import printable
+from skillclone.wording import printable
 
 if TYPE_CHECKING:
     from skillclone.controllers.controller import Controller

@@ -11,8 +11,8 @@ import msgspec
 
 from skillclone import limits
 from skillclone.errors import ControllerError, SkillcloneError
-from skillclone.expr.printing import printable
 from skillclone.files import PathLike, write_atomically
+from skillclone.wording import printable
 
 if TYPE_CHECKING:
     from skillclone.controllers.controller import Controller

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law, Signal, Step
 from skillclone.controllers.verdict import Verdict
 from skillclone.dynamics.model import PlantModel
-from skillclone.expr.printing import format_expr, printable
+from skillclone.expr.printing import format_expr
 from skillclone.models.text import model_lines
+from skillclone.wording import bulleted, printable
 
 if TYPE_CHECKING:
     from skillclone.controllers.controller import Controller
 
-_WIDTH = 100
 _CONTENDERS_SHOWN = 6
 
 
@@ -35,11 +34,11 @@ def rules(controller: Controller) -> str:
 def describe(controller: Controller) -> str:
     parts = [rules(controller)]
     if controller.strategy:
-        parts.append("\n".join(["The operator's strategy", *_sentences(controller.strategy)]))
+        parts.append("\n".join(["The operator's strategy", *bulleted(controller.strategy)]))
     if controller.plant:
         parts.append("\n".join(plant_lines(controller.plant)))
     if controller.verdict.notes:
-        parts.append("\n".join(["About the logs", *_sentences(controller.verdict.notes)]))
+        parts.append("\n".join(["About the logs", *bulleted(controller.verdict.notes)]))
     parts.append("\n".join(verdict_lines(controller.verdict)))
     return "\n\n".join(parts)
 
@@ -86,7 +85,7 @@ def plant_lines(plant: PlantModel) -> Iterator[str]:
 
 def verdict_lines(verdict: Verdict) -> Iterator[str]:
     yield f"Verdict: {verdict.trust}"
-    yield from _sentences(verdict.reasons)
+    yield from bulleted(verdict.reasons)
     if len(verdict.contenders) < 2:
         return
     shown = verdict.contenders[:_CONTENDERS_SHOWN]
@@ -106,11 +105,6 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
 
 def _figure(value: float | None, style: str) -> str:
     return "-" if value is None else format(value, style)
-
-
-def _sentences(sentences: Iterable[str]) -> Iterator[str]:
-    for sentence in map(printable, sentences):
-        yield from textwrap.wrap(sentence, _WIDTH, initial_indent="  - ", subsequent_indent="    ")
 
 
 def _named(column: Sensor | Actuator) -> str:

@@ -17,11 +17,11 @@ from skillclone.controllers.controller import Controller
 from skillclone.controllers.verdict import Contender, Verdict
 from skillclone.distilling.pupil import EXACT, Pupil
 from skillclone.distilling.teachers import Teacher
-from skillclone.errors import OptionError, unknown
+from skillclone.errors import OptionError, PlantError, unknown
 from skillclone.evaluation.closed_loop import criterion_of, prepare
 from skillclone.plants.catalogue import open_plant
 from skillclone.plants.operator import Operator
-from skillclone.plants.plant import Plant, PlantError, Settings, draw
+from skillclone.plants.plant import Plant, Settings, draw
 
 _MOST_ROUNDS = 100
 _MOST_EPISODES = 1_000

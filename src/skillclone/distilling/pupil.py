@@ -19,12 +19,13 @@ from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law, needed_steps, reads_of
 from skillclone.distilling.teachers import Teacher
+from skillclone.errors import PlantError
 from skillclone.fitting.cuts import thinned
 from skillclone.fitting.oblique.fitting import ObliqueLearner
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.models.model import Model
 from skillclone.plants.episodes import Episode
-from skillclone.plants.plant import Plant, PlantError
+from skillclone.plants.plant import Plant
 from skillclone.program.builder import Names
 
 EXACT = 1e-4  # the share of the teacher's actions that rounding leaves unexplained

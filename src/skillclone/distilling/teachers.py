@@ -11,14 +11,10 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.controllers.schema import Actuator
-from skillclone.errors import SkillcloneError
+from skillclone.errors import SkillcloneError, TeacherError
 from skillclone.plants.catalogue import read_object
 from skillclone.plants.operator import Policy, Readings, nearest_setting
 from skillclone.plants.plant import Plant
-
-
-class TeacherError(SkillcloneError, ValueError):
-    """A teacher cannot be loaded, or gives no usable action."""
 
 
 class Teacher:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator, Sensor
-from skillclone.errors import OptionError, SkillcloneError, unknown
+from skillclone.errors import OptionError, PlantError, SkillcloneError, unknown
 from skillclone.evaluation.jobs import Job, run_job
 from skillclone.evaluation.results import Evaluation, Point
 from skillclone.evaluation.wiring import Wiring, match, named_after, same_pace, wire
@@ -17,7 +17,7 @@ from skillclone.parallel import run_all
 from skillclone.plants.catalogue import BUILT_IN, open_plant
 from skillclone.plants.episodes import episode_seeds
 from skillclone.plants.operator import Operator
-from skillclone.plants.plant import Plant, PlantError, Settings, draw
+from skillclone.plants.plant import Plant, Settings, draw
 from skillclone.plants.success import SETTLING_BAND, Target, targets_of
 
 MOST_POINTS = 10_000

@@ -11,14 +11,19 @@ from skillclone.controllers.batch import levels_down
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import LogError, OptionError, unknown
-from skillclone.evaluation.results import aligned, json_text
+from skillclone.evaluation.results import json_text
 from skillclone.evaluation.wiring import match, same_pace
-from skillclone.expr.printing import printable
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.options import LogOptions, LogSource
 from skillclone.logs.reading import read_logs
 from skillclone.program.builder import Names
 from skillclone.program.program import Program
+from skillclone.wording import aligned, counted, printable
+
+_CAVEATS = (
+    "Following the logs does not show that it works in closed loop.",
+    "Nor does straying show that it fails: refinement moves a clone away from its operator.",
+)
 
 
 class Agreement(Struct, frozen=True):
@@ -35,8 +40,12 @@ class Agreement(Struct, frozen=True):
     def __str__(self) -> str:
         if self.match is not None:
             return f"matches in {self.match:.1%} of rows; the commonest value, {self.commonest:.1%}"
-        share = "" if self.explained is None else f"; explains {self.explained:.1%} of the variance"
-        return f"root mean square error {self.error:.4g}{share}"
+        error = f"root mean square error {self.error:.4g}"
+        if self.explained is None:
+            return error
+        if self.explained < 0:
+            return f"{error}; further off than a constant would be"
+        return f"{error}; explains {self.explained:.1%} of the variance"
 
 
 class Replay(Struct, frozen=True):
@@ -63,15 +72,16 @@ class Replay(Struct, frozen=True):
             if share
         ]
         lines = [
-            f"Replay of {self.rows:,} rows in {self.episodes} episode(s)",
+            f"Replay of {counted(self.rows, 'row')} in {counted(self.episodes, 'episode')}",
             "",
             *aligned(rows),
             "",
         ]
         if self.undefined:
-            lines.append(f"The rules had no finite value in {self.undefined:,} row(s).")
-        lines += [*self.notes, "Following the logs does not show that it works in closed loop."]
-        return "\n".join(map(printable, lines))
+            lines.append(f"The rules had no finite value in {counted(self.undefined, 'row')}.")
+        return "\n".join(map(printable, [*lines, *self.notes, *_CAVEATS]))
+
+    __repr__ = __str__
 
 
 def evaluate_logs(controller: Controller, logs: LogSource, **options: Unpack[LogOptions]) -> Replay:

@@ -1,14 +1,14 @@
 """What a closed-loop evaluation found, as data, text and JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
 
 from skillclone.arrays import Array
 from skillclone.evaluation.estimates import Estimate
-from skillclone.expr.printing import printable
 from skillclone.plants.plant import Ending
+from skillclone.wording import aligned, counted, printable
 
 _MISHAPS = {
     Ending.LOST: "lost",
@@ -81,7 +81,8 @@ class Evaluation(Struct, frozen=True):
 
     def __str__(self) -> str:
         swept = f" at each of {len(self.points)} points" if self.points[0].settings else ""
-        lines = [f"{self.plant}: {self.episodes} episode(s){swept}, with 95% confidence intervals"]
+        episodes = counted(self.episodes, "episode")
+        lines = [f"{self.plant}: {episodes}{swept}, with 95% confidence intervals"]
         lines += [f"Success: {self.criterion}."] if self.criterion else []
         rows = [dict(figures(point, brief=bool(swept))) for point in self.points]
         labels = list(dict.fromkeys(label for row in rows for label in row))
@@ -90,16 +91,11 @@ class Evaluation(Struct, frozen=True):
         lines += ["", *self.notes] if self.notes else []
         return "\n".join(map(printable, lines))
 
+    __repr__ = __str__
+
 
 def json_text(results: object) -> str:
     return msgspec.json.format(msgspec.json.encode(results), indent=1).decode()
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """The rows as lines, in columns."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
 
 
 def figures(point: Point, *, brief: bool) -> Iterator[tuple[str, str]]:

@@ -12,9 +12,10 @@ from skillclone.arrays import Array
 from skillclone.controllers.batch import Runs
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator
-from skillclone.errors import unknown
+from skillclone.errors import PlantError, unknown
 from skillclone.plants.operator import Policy, Readings
-from skillclone.plants.plant import Plant, PlantError
+from skillclone.plants.plant import Plant
+from skillclone.wording import counted
 
 _TIME_TOLERANCE = 0.01  # logged clocks jitter
 
@@ -79,8 +80,9 @@ def named_after(controller: Controller, plant: Plant) -> Plant:
     ):
         if len(ours) != len(theirs):
             raise PlantError(
-                f"An {kind} of {plant.name} holds {len(theirs)} value(s), but the controller's "
-                f"logs had {len(ours)}: {', '.join(map(repr, ours))}. They are matched in order."
+                f"An {kind} of {plant.name} holds {counted(len(theirs), 'value')}, but the "
+                f"controller's logs had {len(ours)}: {', '.join(map(repr, ours))}. "
+                "They are matched in order."
             )
     renamed = copy(plant)
     renamed.states = tuple(

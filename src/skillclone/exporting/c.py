@@ -8,12 +8,14 @@ from typing import ClassVar
 import numpy as np
 
 from skillclone.controllers.controller import Controller
+from skillclone.errors import ExportError
 from skillclone.exporting.identifiers import spelled
-from skillclone.exporting.listing import ExportError, Listing
+from skillclone.exporting.listing import Listing
 from skillclone.expr.nodes import Expr
 from skillclone.expr.operators import INFIX
-from skillclone.expr.printing import Binding, Piece, printable
+from skillclone.expr.printing import Binding, Piece
 from skillclone.program.builder import Names
+from skillclone.wording import printable
 
 # The template defines these. libm's fmin and fmax will not do, as they treat NaN differently.
 _HELPERS = ("clip", "max", "min", "sign", "square", "wrap")

@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import jinja2
 
 from skillclone.controllers.controller import Controller
-from skillclone.errors import SkillcloneError
 from skillclone.exporting.identifiers import identifiers
 from skillclone.expr.nodes import Call, Expr, names_in
 from skillclone.expr.operators import COMPARISONS
@@ -23,10 +22,6 @@ INDENT = "    "
 
 _TESTS = {*COMPARISONS, "and", "or", "not"}
 _DEEPEST_BLOCK = 32  # Python refuses 100 levels of indentation
-
-
-class ExportError(SkillcloneError, ValueError):
-    """A controller cannot be exported as asked, or its export fails its test."""
 
 
 class Listing(Printer, ABC):

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from skillclone.exporting.listing import Listing
 from skillclone.expr.nodes import Expr
-from skillclone.expr.printing import Binding, Piece, printable
+from skillclone.expr.printing import Binding, Piece
+from skillclone.wording import printable
 
 
 class PythonListing(Listing):

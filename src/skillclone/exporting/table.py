@@ -13,10 +13,11 @@ from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law, Signal
 from skillclone.expr.logic import opposite, tightest
 from skillclone.expr.numbers import significant
-from skillclone.expr.printing import Binding, format_expr, printable
+from skillclone.expr.printing import Binding, format_expr
 from skillclone.models.formulas import Linear
 from skillclone.models.rules import RuleList
 from skillclone.models.trees import Tree, branches
+from skillclone.wording import printable
 
 
 class RuleRow(Struct, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from skillclone.exporting.listing import ExportError
+from skillclone.errors import ExportError
 
 _C_FLAGS = ("-std=c99", "-O2", "-Wall", "-Wextra", "-Wconversion", "-Werror")
 _MOST_SECONDS = 300

@@ -9,6 +9,7 @@ import math
 from skillclone import limits
 from skillclone.errors import ExpressionError, unknown
 from skillclone.expr.nodes import Call, Expr
+from skillclone.wording import counted
 
 CHAINS = {"add": "+", "mul": "*", "and": "and", "or": "or"}
 COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
@@ -44,7 +45,7 @@ def _check_call(call: Call) -> None:
         raise ExpressionError(unknown("function", call.operator, FUNCTIONS))
     wanted, given = ARITY[call.operator], len(call.arguments)
     if given < wanted or (given > wanted and call.operator not in CHAINS):
-        raise ExpressionError(f"{call.operator} takes {wanted} argument(s), not {given}.")
+        raise ExpressionError(f"{call.operator} takes {counted(wanted, 'argument')}, not {given}.")
     if call.operator == "delayed":
         steps = call.arguments[1]
         if isinstance(steps, str | Call) or steps not in range(1, limits.DELAY_STEPS + 1):

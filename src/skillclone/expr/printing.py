@@ -11,6 +11,7 @@ from typing import ClassVar
 
 from skillclone.expr.nodes import Call, Expr, product
 from skillclone.expr.operators import COMPARISONS, INFIX
+from skillclone.wording import printable
 
 
 class Binding(IntEnum):
@@ -113,11 +114,6 @@ def _without_minus(term: Expr) -> Expr | None:
         return None
     arguments = (first, *term.arguments[1:])
     return product(arguments) if term.operator == "mul" else Call("div", arguments)
-
-
-def printable(text: str) -> str:
-    """`text` with line breaks and control characters written as escapes."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 format_expr = Printer()

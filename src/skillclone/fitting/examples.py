@@ -52,6 +52,12 @@ class Examples:
     def spread(self) -> Array:
         return np.sqrt(self.weights @ (self.values - self.centre) ** 2 / self.weights.sum())
 
+    @cached_property
+    def scales(self) -> Array:
+        """One over each spread; 0 where a column varies only by rounding."""
+        varies = self.spread > 1e-13 * np.abs(self.centre)
+        return np.divide(1.0, self.spread, out=np.zeros(len(varies)), where=varies)
+
     def linear(self, slopes: Array, intercept: float, target_spread: float) -> Linear:
         """`values @ slopes + intercept` in short numbers, each off by a thousandth of the target's
         spread at most. Features whose slope rounds to zero are left out."""

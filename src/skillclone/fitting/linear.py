@@ -81,15 +81,10 @@ def fit_scores(examples: Examples, target: Array, levels: tuple[float, ...]) -> 
 def _standardised(examples: Examples) -> Array:
     """The features at unit spread, and then a column of ones."""
     return np.column_stack(
-        [(examples.values - examples.centre) * _scales(examples), np.ones(len(examples))]
+        [(examples.values - examples.centre) * examples.scales, np.ones(len(examples))]
     )
 
 
-def _scales(examples: Examples) -> Array:
-    varies = examples.spread > 1e-13 * np.abs(examples.centre)
-    return np.where(varies, 1, 0) / np.where(varies, examples.spread, 1)
-
-
 def _in_units(examples: Examples, slopes: Array, centre: float, spread: float) -> Linear:
-    natural = slopes[:-1] * _scales(examples)
+    natural = slopes[:-1] * examples.scales
     return examples.linear(natural, centre + slopes[-1] - natural @ examples.centre, spread)

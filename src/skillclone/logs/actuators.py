@@ -8,9 +8,10 @@ from skillclone.controllers.schema import Actuator
 from skillclone.errors import LogError, OptionError
 from skillclone.logs.formats.cells import is_fault
 from skillclone.logs.names import folded
-from skillclone.logs.notes import Notes, listed
+from skillclone.logs.notes import Notes
 from skillclone.logs.roles import Roles
 from skillclone.logs.table import Column, changes
+from skillclone.wording import listed
 
 _FEW_LEVELS = 9
 _LARGEST_CODE = 20  # whole numbers up to this may be codes; beyond, they measure something

@@ -8,12 +8,13 @@ from skillclone.logs.actuators import action_values
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.filtering import passing
 from skillclone.logs.names import given
-from skillclone.logs.notes import Notes, listed
+from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
 from skillclone.logs.roles import Roles
 from skillclone.logs.table import Column, Table
 from skillclone.logs.timing.steps import LONG_GAP
 from skillclone.logs.timing.timeline import Timeline
+from skillclone.wording import listed
 
 _COSTLY = 0.3  # of the rows; a column with no role is left out rather than cost so many
 _FEW_CELLS = 2

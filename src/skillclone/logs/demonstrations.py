@@ -12,6 +12,7 @@ from msgspec import structs
 from skillclone.arrays import Array, Indices, Mask
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import LogError
+from skillclone.wording import counted, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +55,10 @@ class Demonstrations:
     units: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     states_named: bool = False
+
+    def __repr__(self) -> str:
+        size = f"{counted(len(self), 'row')} in {counted(self.episode_count, 'episode')}"
+        return f"<Demonstrations of {listed(self.actions)} from {listed(self.states)}: {size}>"
 
     def __len__(self) -> int:
         return int(self.edges[-1])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from skillclone.logs.demonstrations import Demonstrations
-from skillclone.logs.notes import counted, listed
+from skillclone.wording import counted, listed
 
 _ROWS = 50_000
 _FEW_STEPS = 100

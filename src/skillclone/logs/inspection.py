@@ -10,12 +10,12 @@ from typing import Any, Unpack
 import numpy as np
 
 from skillclone.errors import LogError, OptionError
-from skillclone.expr.printing import format_expr, printable
+from skillclone.expr.printing import format_expr
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.excitation import excitation
 from skillclone.logs.guessing import guess_roles, guess_structure
 from skillclone.logs.names import find_parts, given
-from skillclone.logs.notes import Notes, counted, listed
+from skillclone.logs.notes import Notes
 from skillclone.logs.options import FLAGS, LogOptions, LogSource
 from skillclone.logs.reading import interpret, read_logs
 from skillclone.logs.roles import check_options
@@ -23,8 +23,7 @@ from skillclone.logs.sources import items_of, load_tables
 from skillclone.logs.table import Column, Table
 from skillclone.logs.timing.clocks import with_clocks
 from skillclone.logs.timing.joining import widened
-
-_WIDTH = 100
+from skillclone.wording import aligned, bulleted, counted, listed, printable
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,9 @@ class Inspection:
     __repr__ = __str__
 
 
-def inspect(source: LogSource, **options: Unpack[LogOptions]) -> Inspection:
-    """Say how `read_logs` understands `source`. Roles that `options` leave open are guessed."""
-    items = items_of(source)
+def inspect(logs: LogSource, **options: Unpack[LogOptions]) -> Inspection:
+    """Say how `read_logs` understands `logs`. Roles that `options` leave open are guessed."""
+    items = items_of(logs)
     if items and all(isinstance(item, Demonstrations) for item in items):
         ready = read_logs(items)
         held = Table(
@@ -92,7 +91,7 @@ def inspect(source: LogSource, **options: Unpack[LogOptions]) -> Inspection:
     try:
         if not given(chosen, "actions"):
             raise LogError("No column looks like an action. Name one with --action.")
-        logs = interpret(tables, chosen, notes)
+        read = interpret(tables, chosen, notes)
     except (LogError, OptionError) as error:
         if given(options, "actions"):
             raise
@@ -100,9 +99,9 @@ def inspect(source: LogSource, **options: Unpack[LogOptions]) -> Inspection:
         return Inspection(
             _summaries(table, None, chosen), chosen, tuple(guesses), None, said, (), ""
         )
-    summaries, sentences = _summaries(table, logs, chosen), tuple(excitation(logs))
+    summaries, sentences = _summaries(table, read, chosen), tuple(excitation(read))
     return Inspection(
-        summaries, chosen, tuple(guesses), logs, logs.notes, sentences, _command(items, chosen)
+        summaries, chosen, tuple(guesses), read, read.notes, sentences, _command(items, chosen)
     )
 
 
@@ -146,19 +145,11 @@ def _size(logs: Demonstrations) -> str:
 
 
 def _column_lines(columns: Iterable[ColumnSummary]) -> list[str]:
-    rows = [
-        ("Column", "Role", "Unit", "Values"),
-        *(tuple(map(printable, astuple(c))) for c in columns),
-    ]
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return aligned([("Column", "Role", "Unit", "Values"), *map(astuple, columns)])
 
 
 def _section(title: str, sentences: tuple[str, ...]) -> list[str]:
-    wrapper = textwrap.TextWrapper(
-        _WIDTH, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False
-    )
-    return [title, *(wrapper.fill(printable(each)) for each in sentences)] if sentences else []
+    return [title, *bulleted(sentences)] if sentences else []
 
 
 def _command(items: list[Any], options: LogOptions) -> str:

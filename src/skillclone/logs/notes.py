@@ -1,8 +1,8 @@
 """What was left out, changed or assumed in reading, said once however many files it concerns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-_MOST_NAMES = 8
+from skillclone.wording import counted
 
 
 class Notes:
@@ -21,13 +21,3 @@ class Notes:
     def __iter__(self) -> Iterator[str]:
         for key, number in self._counts.items():
             yield key if isinstance(key, str) else f"{key[0]} {counted(number, key[1])} {key[2]}."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Iterable[object]) -> str:
-    shown = [repr(name) for name in names]
-    rest = f" and {len(shown) - _MOST_NAMES} more" if len(shown) > _MOST_NAMES else ""
-    return ", ".join(shown[:_MOST_NAMES]) + rest

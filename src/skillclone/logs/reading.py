@@ -23,11 +23,11 @@ from skillclone.logs.timing.joining import widened
 from skillclone.logs.timing.timeline import lay_out
 
 
-def read_logs(source: LogSource, **options: Unpack[LogOptions]) -> Demonstrations:
+def read_logs(logs: LogSource, **options: Unpack[LogOptions]) -> Demonstrations:
     """Read logs as they were saved. The result's `notes` say what was left out or assumed.
 
     Args:
-        source: A path, glob pattern, folder, DataFrame or array, or a list of those.
+        logs: A path, glob pattern, folder, DataFrame or array, or a list of those.
             Demonstrations are returned as they are.
         options: The roles of the columns; see `LogOptions`. Only `actions` is required.
 
@@ -35,7 +35,7 @@ def read_logs(source: LogSource, **options: Unpack[LogOptions]) -> Demonstration
         LogError: A log cannot be read, or can be read in two ways.
         OptionError: The options are malformed, or contradict each other.
     """
-    items = items_of(source)
+    items = items_of(logs)
     if items and all(isinstance(item, Demonstrations) for item in items):
         return reduce(Demonstrations.followed_by, items)
     check_options(options)

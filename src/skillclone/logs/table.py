@@ -12,7 +12,7 @@ import pandas as pd
 
 from skillclone.arrays import Array, Indices, Mask
 from skillclone.errors import LogError
-from skillclone.logs.notes import listed
+from skillclone.wording import listed
 
 Cells = Any  # an array of NumPy's or, for text, one of pandas' own
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from skillclone.evaluation.results import aligned
+from skillclone.wording import aligned
 
 
 class Finding(Struct, frozen=True):
@@ -28,3 +28,5 @@ class Reproduction(Struct, frozen=True):
         ]
         parts = [[self.title], aligned(self.table), [f"  {note}" for note in self.notes], verdicts]
         return "\n\n".join("\n".join(part) for part in parts if part)
+
+    __repr__ = __str__

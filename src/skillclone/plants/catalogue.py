@@ -7,12 +7,12 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
-from skillclone.errors import SkillcloneError, unknown
+from skillclone.errors import PlantError, SkillcloneError, unknown
 from skillclone.plants.builtin.acrobot import Acrobot
 from skillclone.plants.builtin.cart_pole import CartPole
 from skillclone.plants.builtin.crane import Crane
 from skillclone.plants.builtin.ice_cube import IceCube
-from skillclone.plants.plant import Plant, PlantError
+from skillclone.plants.plant import Plant
 
 BUILT_IN: dict[str, Plant] = {
     plant.name: plant for plant in (IceCube(), CartPole(), Crane(), Acrobot())

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skillclone.errors import PlantError
 from skillclone.plants.episodes import Episode, episode_seeds, run_episodes
 from skillclone.plants.operator import Operator
-from skillclone.plants.plant import Plant, PlantError, Settings
+from skillclone.plants.plant import Plant, Settings
 
 TIME = "t"
 

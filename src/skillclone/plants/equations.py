@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.plants.plant import Conditions, Ending, Plant, PlantError, Simulation
+from skillclone.errors import PlantError
+from skillclone.plants.plant import Conditions, Ending, Plant, Simulation
 
 GRAVITY = 9.81  # m/s²
 

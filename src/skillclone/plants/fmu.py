@@ -13,9 +13,10 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.controllers.schema import Actuator
+from skillclone.errors import PlantError
 from skillclone.extras import import_extra
 from skillclone.files import PathLike
-from skillclone.plants.plant import Conditions, Plant, PlantError, Simulation, State
+from skillclone.plants.plant import Conditions, Plant, Simulation, State
 
 fmpy = import_extra("fmpy", "fmu")
 _CallFailed = import_extra("fmpy.fmi1", "fmu").FMICallException

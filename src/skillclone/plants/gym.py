@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from skillclone.arrays import Array
 from skillclone.controllers.schema import Actuator
+from skillclone.errors import PlantError
 from skillclone.extras import import_extra
-from skillclone.plants.plant import Conditions, Ending, Plant, PlantError, Simulation, State
+from skillclone.plants.plant import Conditions, Ending, Plant, Simulation, State
 
 gymnasium = import_extra("gymnasium", "gym")
 spaces = gymnasium.spaces

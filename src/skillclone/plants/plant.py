@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from skillclone.arrays import Array, Mask
 from skillclone.controllers.schema import Actuator
-from skillclone.errors import OptionError, SkillcloneError, unknown
+from skillclone.errors import OptionError, unknown
+from skillclone.errors import PlantError as PlantError
 from skillclone.plants.controls import Control
 from skillclone.plants.pictures import Moment, Picture
 
@@ -26,10 +27,6 @@ Settings = Mapping[str, float | Range]  # a value, or a range to draw from, for 
 Conditions = Mapping[str, float]  # one episode's starts, goals and parameters
 
 RUNAWAY = 1e30  # a state beyond this has diverged
-
-
-class PlantError(SkillcloneError, ValueError):
-    """A plant cannot be opened, or does not fit the controller."""
 
 
 class Ending(StrEnum):

@@ -4,10 +4,10 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.controllers.schema import Actuator
-from skillclone.errors import InputError
+from skillclone.errors import InputError, PlantError
 from skillclone.plants.controls import Control, usual_controls
 from skillclone.plants.operator import Readings, nearest_setting
-from skillclone.plants.plant import Plant, PlantError
+from skillclone.plants.plant import Plant
 
 _RISE_STEPS = 4  # a held key builds up over this many steps, so that a tap is gentle
 

@@ -10,11 +10,11 @@ import pandas as pd
 
 from skillclone import limits
 from skillclone.arrays import Array
-from skillclone.errors import LogError, OutputError
+from skillclone.errors import LogError, OutputError, PlantError
 from skillclone.files import PathLike, write_atomically
 from skillclone.plants.demonstrations import as_log
 from skillclone.plants.episodes import Episode
-from skillclone.plants.plant import Plant, PlantError
+from skillclone.plants.plant import Plant
 
 
 class Logbook:

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from skillclone.arrays import Array
-from skillclone.expr.printing import printable
+from skillclone.wording import printable
 
 Role = Literal["operator", "goal", "measured", "failed", "predicted", "replayed"]
 

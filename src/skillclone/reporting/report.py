@@ -12,11 +12,12 @@ from skillclone.controllers.controller import Controller
 from skillclone.errors import LogError
 from skillclone.evaluation.replay import Replay
 from skillclone.evaluation.results import Evaluation
-from skillclone.expr.printing import format_expr, printable
+from skillclone.expr.printing import format_expr
 from skillclone.files import PathLike, write_atomically
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.reporting import figures, runs, tables
 from skillclone.reporting.charts import LOOKS
+from skillclone.wording import printable
 
 
 def write_report(

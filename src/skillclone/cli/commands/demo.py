@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import skillclone
 from skillclone.cli.progress import progress_bar
 
 
@@ -15,7 +16,5 @@ def demo(
 ) -> None:
     """Clone a simulated crane operator from three logs, and test the clone. Start here."""
     with progress_bar() as progress:
-        from skillclone.demo import demo
-
-        story = demo(folder, progress=progress)
+        story = skillclone.demo(folder, progress=progress)
     print(story)

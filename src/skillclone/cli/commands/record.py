@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from skillclone.wording import counted
+
 _PLANTS = "ice-cube, cart-pole, crane, acrobot, gym:ID or file.py:object."
 
 
@@ -24,4 +26,4 @@ def record(
     from skillclone.recording.recorder import record
 
     runs = record(plant, folder, port=port, open_browser=not no_browser)
-    print(f"\n{folder} holds {len(runs)} run(s).")
+    print(f"\n{folder} holds {counted(len(runs), 'run')}.")

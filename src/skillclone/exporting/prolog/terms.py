@@ -7,8 +7,9 @@ from skillclone.exporting.identifiers import spelled
 from skillclone.expr.logic import is_test, opposite
 from skillclone.expr.nodes import Call, Expr, call
 from skillclone.expr.operators import COMPARISONS, INFIX, MEMORY_FUNCTIONS
-from skillclone.expr.printing import Binding, Piece, Printer, printable
+from skillclone.expr.printing import Binding, Piece, Printer
 from skillclone.program.builder import Names
+from skillclone.wording import printable
 
 INDENT = "    "
 

@@ -21,25 +21,6 @@ _NEWTON_STEPS = 4
 _SCORE_SPREAD = 10.0  # sets how finely scores are rounded
 
 
-def fit_oblique(
-    examples: Examples,
-    actions: Array,
-    actuators: Sequence[Actuator],
-    *,
-    max_leaves: int = 8,
-    steps: int = 2000,
-    seed: int = 0,
-) -> Tree:
-    """A tree that tests weighted sums, with a linear law or linear scores in each leaf.
-
-    Args:
-        actions: (row, actuator). One at its actuator's limit only says "at least this far".
-        steps: Of gradient descent at the full size. Growing takes about as many again.
-    """
-    learner = ObliqueLearner(examples, actions, actuators, seed=seed)
-    return learner.fit(examples, actions, max_leaves=max_leaves, steps=steps)
-
-
 class ObliqueLearner:
     """Each `fit` goes on from the last, with more rows or leaves. The first rows set the units."""
 
@@ -54,7 +35,12 @@ class ObliqueLearner:
         self._soft = self._hard = SoftTree(Outputs(actuators, actions), len(scales) + 1)
 
     def fit(self, examples: Examples, actions: Array, *, max_leaves: int, steps: int) -> Tree:
-        """See `fit_oblique`."""
+        """A tree that tests weighted sums, with a linear law or linear scores in each leaf.
+
+        Args:
+            actions: (row, actuator). One at its actuator's limit only says "at least this far".
+            steps: Of gradient descent at the full size. Growing takes about as many again.
+        """
         soft, rng = self._soft, self._rng
         inputs = self._inputs(examples)
         lesson = inputs, soft.outputs.bounds(actions), examples.weights

@@ -34,7 +34,7 @@ def fit_smoothed(
     effort: float = 1.0,
     seed: int = 0,
 ) -> Tree:
-    """As `fit_oblique`, with no more leaves than pay. `effort` scales the time that it takes.
+    """An oblique tree with no more leaves than pay. `effort` scales the time that it takes.
 
     The leaves' supports and errors are those of the copies.
     """

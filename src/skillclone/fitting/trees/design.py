@@ -47,7 +47,7 @@ class Design:
         self._columns = {feature: at for at, feature in reversed([*enumerate(examples.features)])}
         self.tests, self._regressors = self._varying(tests), self._varying(regressors)
         self.width = 1 + len(self._regressors)
-        scales, target_scales = _scales(examples), _scales(self._targets)
+        scales, target_scales = examples.scales, self._targets.scales
         self.matrix = np.empty((len(examples), self.width + targets.shape[1]))
         self.grains = np.empty(examples.values.shape[::-1])
         roots = np.sqrt(examples.weights / examples.weights.mean())[:, None]
@@ -64,7 +64,7 @@ class Design:
     def _varying(self, features: Sequence[Expr] | None) -> Indices:
         wanted = self._columns if features is None else features
         columns = np.array(sorted({self._columns[feature] for feature in wanted}), np.int64)
-        return columns[_scales(self.examples)[columns] > 0]
+        return columns[self.examples.scales[columns] > 0]
 
     def gram(self, rows: Indices) -> Array:
         block = self.matrix if len(rows) == len(self.matrix) else self.matrix.take(rows, axis=0)
@@ -98,12 +98,6 @@ class Design:
             case Call("sub", (inner, float() as origin)) if feature not in self._columns:
                 return self._columns[inner], origin
         return self._columns[feature], 0.0
-
-
-def _scales(examples: Examples) -> Array:
-    """One over each spread; 0 where a column varies only by rounding."""
-    varies = examples.spread > 1e-13 * np.abs(examples.centre)
-    return np.divide(1.0, examples.spread, out=np.zeros(len(varies)), where=varies)
 
 
 def squared_errors(coefficients: Array, gram: Array) -> Array:

@@ -12,9 +12,10 @@ from skillclone.errors import LogError
 from skillclone.logs.formats.grids import default_names, flatten, from_cells, stated_names
 from skillclone.logs.formats.sizes import check_unpacked
 from skillclone.logs.names import folded, given, mentioned
-from skillclone.logs.notes import Notes, listed
+from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Cells, Column, Table, end_to_end
+from skillclone.wording import listed
 
 # The keys that the frameworks' formats use. The first of each is the name that columns get.
 _OBSERVATIONS = ("observation", "observations", "obs", "states", "state")

@@ -16,9 +16,10 @@ from skillclone.logs.formats.cells import decimal_mark, texts_among, tidy, to_co
 from skillclone.logs.formats.layout import Layout, NoTableError
 from skillclone.logs.formats.sizes import check_shape
 from skillclone.logs.names import folded, given
-from skillclone.logs.notes import Notes, listed
+from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Cells, Column, Table
+from skillclone.wording import listed
 
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?")
 _SUMMARY = re.compile(

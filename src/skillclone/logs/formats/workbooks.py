@@ -15,9 +15,10 @@ from skillclone.logs.formats.grids import from_grid
 from skillclone.logs.formats.layout import TOP_ROWS, NoTableError, find_layout
 from skillclone.logs.formats.sizes import check_unpacked
 from skillclone.logs.names import find, harmonise, mentioned
-from skillclone.logs.notes import Notes, listed
+from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Table
+from skillclone.wording import listed
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 _BYTES_A_CELL = 32

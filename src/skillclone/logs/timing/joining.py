@@ -6,13 +6,14 @@ import numpy as np
 
 from skillclone.errors import LogError, unknown
 from skillclone.logs.names import find_parts, given, harmonise
-from skillclone.logs.notes import Notes, listed
+from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Column, Table, stacked
 from skillclone.logs.timing.ordering import in_order
 from skillclone.logs.timing.resampling import even_times, is_held, longest_bridge, resampled
 from skillclone.logs.timing.signals import named_after_files, needed_names, signals_of
 from skillclone.logs.timing.steps import is_even, typical_step
+from skillclone.wording import listed
 
 _FEWEST_STEPS = 9  # to show that a signal has a rate
 _SCARCE = 0.02  # of the rows; a reading that is logged less often says nothing about them

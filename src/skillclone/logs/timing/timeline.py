@@ -7,13 +7,14 @@ import numpy as np
 from skillclone.arrays import Mask
 from skillclone.errors import LogError
 from skillclone.logs.names import given
-from skillclone.logs.notes import Notes, listed
+from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Table, stacked
 from skillclone.logs.timing.clocks import ticks_of
 from skillclone.logs.timing.ordering import in_order
 from skillclone.logs.timing.resampling import even_times, longest_bridge, resampled
 from skillclone.logs.timing.steps import LONG_GAP, is_even, typical_step
+from skillclone.wording import listed
 
 _SAME_RATE = 1.05
 _MOST_RATES_APART = 50

@@ -12,13 +12,14 @@ from skillclone.cloning.settings import Progress
 from skillclone.controllers import text
 from skillclone.controllers.controller import Controller
 from skillclone.evaluation.closed_loop import evaluate
-from skillclone.evaluation.results import Evaluation, aligned
+from skillclone.evaluation.results import Evaluation
 from skillclone.files import PathLike, write_atomically
 from skillclone.logs.options import FLAGS
 from skillclone.plants.builtin.crane import Crane
 from skillclone.plants.demonstrations import demonstrate, learn_options
 from skillclone.plants.operator import Operator
 from skillclone.plants.plant import Settings
+from skillclone.wording import aligned
 
 _CRANE = Crane()
 _LOGS = 3
@@ -42,6 +43,8 @@ class Demo:
     def __str__(self) -> str:
         parts = self._story(), self._clone(), self._comparison(), self._next_commands()
         return "\n\n".join("\n".join(lines) for lines in parts)
+
+    __repr__ = __str__
 
     def _story(self) -> Iterator[str]:
         low, high = _CRANE.ranges["position_goal"]
