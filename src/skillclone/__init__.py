@@ -92,6 +92,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("skillclone")
     if name not in _HOMES:
         raise AttributeError(f"module 'skillclone' has no attribute {name!r}")
     return getattr(import_module(f"skillclone.{_HOMES[name]}"), name)

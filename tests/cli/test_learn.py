@@ -46,5 +46,6 @@ def test_bad_input_gets_a_short_message_and_loses_nothing(folder, arguments, cau
     result = run(*arguments, folder=folder)
     assert result.returncode
     assert cause in result.stderr
+    assert "Traceback" not in result.stderr
     assert len(result.stderr.splitlines()) <= 3
     assert {path: path.read_bytes() for path in folder.iterdir()} == before

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from compiling import needs_c
 from msgspec.structs import replace
 
 import skillclone
@@ -107,7 +108,7 @@ def test_a_reading_that_is_no_number_leaves_the_memory_alone():
         assert (runs[0].act(row) == runs[1].act(row)).all()
 
 
-@pytest.mark.parametrize("language", ["c", "python"])
+@pytest.mark.parametrize("language", [pytest.param("c", marks=needs_c), "python"])
 @pytest.mark.parametrize("levels", [(), (0.0, 1.0, 2.0)])
 def test_exports_pass_their_own_vectors(language, levels, tmp_path):
     skillclone.export(two_by_two(5, 3, 4, levels), language, tmp_path, verify=True)

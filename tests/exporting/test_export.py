@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from compiling import needs_c
 from example_controllers import by_hand, crane_controller, random_controller
 from msgspec.structs import replace
 from typer.testing import CliRunner
@@ -83,6 +84,7 @@ def assert_exports_match(controller, rows, folder, flags=STRICT):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@needs_c
 def test_a_random_controller_matches_bit_for_bit(seed, tmp_path):
     chance = np.random.default_rng(seed)
     rows = chance.normal(0, 1.5, (200, 3))
@@ -92,12 +94,14 @@ def test_a_random_controller_matches_bit_for_bit(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(8, 10))
+@needs_c
 def test_the_vectors_pass_under_the_sanitizers(seed, tmp_path):
     export(random_controller(seed), "c", tmp_path)
     assert float(run_c_test(tmp_path, SANITIZED).split()[-1]) <= 1e-12
     assert export(random_controller(seed), "python", tmp_path, verify=True).verification
 
 
+@needs_c
 def test_every_operator_matches_on_awkward_operands(tmp_path):
     # Dividing two readings gives each operand, so that infinity and NaN get in.
     steps = [Signal(name, call("div", f"{name}_top", f"{name}_bottom")) for name in "xy"]
@@ -116,6 +120,7 @@ def test_every_operator_matches_on_awkward_operands(tmp_path):
     assert assert_exports_match(controller, rows, tmp_path) == {0}
 
 
+@needs_c
 def test_a_users_own_flags_do_not_fuse_multiplies(tmp_path):
     controller = crane_controller()
     (log,) = demonstrate(BUILT_IN["crane"], 1, steps=300)
@@ -127,6 +132,7 @@ def test_a_users_own_flags_do_not_fuse_multiplies(tmp_path):
     assert b"without fast math" in fast.stderr
 
 
+@needs_c
 def test_awkward_names_stay_text(tmp_path):
     names = [
         "sample.rate", "if", "int", "a b", "a_b", "A_B", "θ", "theta", "x*/y", "/*", "<b>", "=1+1",
@@ -191,6 +197,7 @@ def test_vectors_lie_at_and_beside_each_threshold():
 
 
 @pytest.mark.parametrize(("to", "listing"), [("c", CListing), ("python", PythonListing)])
+@needs_c
 def test_verifying_catches_a_wrong_side_of_a_threshold(to, listing, tmp_path, monkeypatch):
     monkeypatch.setattr(listing, "symbols", listing.symbols | {"le": "<"})
     controller = by_hand("u = where(x <= 0.3, 1, 2)", {"x": (0, 1)}, U)
@@ -199,16 +206,18 @@ def test_verifying_catches_a_wrong_side_of_a_threshold(to, listing, tmp_path, mo
     assert not list(tmp_path.iterdir())
 
 
+@needs_c
 def test_float_passes_where_it_is_fine_enough_and_fails_where_not(tmp_path):
     logs = demonstrate(BUILT_IN["crane"], 1, steps=100)
     export(crane_controller(), "c", tmp_path, precision="float", logs=logs)
     assert run_c_test(tmp_path, [*SANITIZED, "-Wdouble-promotion"])
     assert f"{np.float32(logs[0]['rope'][50])!s}f" in (tmp_path / "controller_test.c").read_text()
     offset = by_hand("u = x - 1e9", {"x": (1e9 - 5, 1e9 + 5)}, U)
-    with pytest.raises(ExportError, match="too coarse"):
+    with pytest.raises(ExportError, match=r"(?s)too coarse.*rounds 'x' in steps of 64"):
         export(offset, "c", tmp_path, precision="float", verify=True)
 
 
+@needs_c
 def test_a_controller_that_reads_nothing_exports(tmp_path):
     for to in ("c", "python"):
         assert export(by_hand("u = 2", {}, U), to, tmp_path, verify=True).verification
@@ -231,6 +240,7 @@ def test_bad_requests_are_refused_and_touch_nothing(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+@needs_c
 def test_the_command_exports_and_verifies(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     crane_controller().save("crane.json")

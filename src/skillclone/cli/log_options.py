@@ -3,10 +3,11 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
+from skillclone.cli.help import COLUMNS, FILES, MAIN
 from skillclone.errors import OptionError
 from skillclone.logs.options import FLAGS
 
@@ -35,17 +36,31 @@ _FORMS: dict[str, tuple[Any, str | None, str]] = {
     "decimal": (_One, "MARK", "The decimal mark, . or , where a file leaves it open."),
     "day_first": (bool | None, None, "How to read 3/4/2024, where a file leaves it open."),
 }
+_FOREMOST = {"actions", "goals", "time", "angles", "limits"}
+_ABOUT_FILES = {
+    "names",
+    "state_after_action",
+    "sample_time",
+    "tag",
+    "sheet",
+    "decimal",
+    "day_first",
+}
 
 
 def with_log_options(command: Callable[..., None]) -> Callable[..., None]:
     """Replace the command's `log_options: LogOptions` parameter with one option for each key.
 
-    The dict that the command receives holds only the options that were given.
+    The dict that the command receives holds only the options that were given. To list them
+    all in one section of the help, write the type as `Annotated[LogOptions, section]`.
     """
     signature = inspect.signature(command, eval_str=True)
     parameters = []
     for parameter in signature.parameters.values():
-        forms = map(_parameter, _FORMS) if parameter.name == "log_options" else [parameter]
+        forms = [parameter]
+        if parameter.name == "log_options":
+            _, *section = get_args(parameter.annotation) or [None]
+            forms = [_parameter(key, *section) for key in _FORMS]
         parameters += [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in forms]
 
     @functools.wraps(command)
@@ -60,9 +75,12 @@ def with_log_options(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _parameter(key: str) -> inspect.Parameter:
+def _parameter(key: str, section: str = "") -> inspect.Parameter:
     kind, placeholder, text = _FORMS[key]
-    option = typer.Option(FLAGS[key], metavar=placeholder, help=text, show_default=False)
+    section = section or (MAIN if key in _FOREMOST else FILES if key in _ABOUT_FILES else COLUMNS)
+    option = typer.Option(
+        FLAGS[key], metavar=placeholder, help=text, show_default=False, rich_help_panel=section
+    )
     return inspect.Parameter(
         key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
     )

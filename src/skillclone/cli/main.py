@@ -1,34 +1,47 @@
 """The `skillclone` command: its subcommands, and how errors reach the user.
 
-Commands import the API inside their bodies, so that `--help` starts at once.
+Commands reach the API by names that load on first use, so that `--help` starts at once.
 """
 
 import io
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from skillclone.cli import commands
+import skillclone
+from skillclone.cli.help import SectionedCommand
 from skillclone.errors import SkillcloneError
 
+# In the order of use.
+_COMMANDS = {
+    "demo": "Clone a simulated crane operator. Start here.",
+    "inspect": "Say what was understood of some logs.",
+    "learn": "Learn a controller from logs.",
+    "show": "Print a saved controller.",
+    "evaluate": "Test a controller on a plant, or against logs.",
+    "export": "Write a controller as C or Python.",
+    "record": "Play a plant in the browser, and clone yourself.",
+    "distil": "Clone a teacher that can be asked, such as an MPC.",
+    "reproduce": "Run the experiments of the two papers.",
+}
+
 app = typer.Typer(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for found in pkgutil.iter_modules(commands.__path__):
-    app.command()(getattr(import_module(f"{commands.__name__}.{found.name}"), found.name))
+for name, summary in _COMMANDS.items():
+    command = getattr(import_module(f"skillclone.cli.commands.{name}"), name)
+    app.command(cls=SectionedCommand, short_help=summary)(command)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(version("skillclone"))
+        print(skillclone.__version__)
         raise typer.Exit
 
 
@@ -46,5 +59,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
     try:
         app()
-    except SkillcloneError as error:
+    except (SkillcloneError, OSError) as error:  # the latter, such as a full disk
         sys.exit(f"Error: {error}")

@@ -2,7 +2,10 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+_SECONDS_BETWEEN_LINES = 3.0
 
 
 @contextmanager
@@ -15,7 +18,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
             "Compiling the numerical kernels. This happens on the first run only.", file=sys.stderr
         )
     if not sys.stderr.isatty():
-        yield lambda doing, done: None
+        yield from _plain_lines()
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
@@ -24,3 +27,27 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Starting", total=1)
         yield lambda doing, done: bar.update(task, description=doing, completed=done)
+
+
+def _plain_lines() -> Iterator[Callable[[str, float], None]]:
+    """For a file or a pipe: a line now and then if there is news, and none for quick work."""
+    latest, finished = [""], Event()
+
+    def note(doing: str, done: float) -> None:
+        latest[0] = f"{done:4.0%}  {doing}"
+
+    def tell() -> None:
+        told = ""
+        while not finished.wait(_SECONDS_BETWEEN_LINES):
+            if latest[0] != told:
+                told = latest[0]
+                with suppress(OSError):  # nobody is listening, which is no reason to stop
+                    print(told, file=sys.stderr, flush=True)
+
+    teller = Thread(target=tell, daemon=True)
+    teller.start()
+    try:
+        yield note
+    finally:
+        finished.set()
+        teller.join()

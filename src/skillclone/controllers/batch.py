@@ -47,6 +47,8 @@ class Runs:
 
 def readings_in(table: Table, names: Sequence[str]) -> Array:
     """The named columns of `table`, as (row, name)."""
+    if not hasattr(table, "keys"):
+        raise InputError(f"Give a DataFrame or a dict of columns, not a {type(table).__name__}.")
     present = list(table.keys())
     if missing := [name for name in names if name not in present]:
         wanted = ", ".join(map(repr, names))

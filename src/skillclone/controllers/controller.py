@@ -146,3 +146,8 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
 def load(path: PathLike) -> Controller:
     """Read a saved controller, or raise `ControllerError` saying what is wrong with the file."""
     return storage.read(path, Controller, validate)
+
+
+def loaded(controller: Controller | PathLike) -> Controller:
+    """The controller itself, or the one saved at that path."""
+    return controller if isinstance(controller, Controller) else load(controller)

@@ -7,12 +7,13 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from skillclone.controllers.controller import Controller
+from skillclone.controllers.controller import Controller, loaded
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.errors import OptionError, PlantError, SkillcloneError, unknown
 from skillclone.evaluation.jobs import Job, run_job
 from skillclone.evaluation.results import Evaluation, Point
 from skillclone.evaluation.wiring import Wiring, match, named_after, same_pace, wire
+from skillclone.files import PathLike
 from skillclone.parallel import run_all
 from skillclone.plants.catalogue import BUILT_IN, open_plant
 from skillclone.plants.episodes import episode_seeds
@@ -24,7 +25,7 @@ MOST_POINTS = 10_000
 
 
 def evaluate(
-    controller: Controller | Operator,
+    controller: Controller | PathLike | Operator,
     plant: object,
     *,
     episodes: int = 50,
@@ -50,6 +51,7 @@ def evaluate(
 
     A point whose simulator fails is left out, with a note. If all fail, the error is raised.
     """
+    controller = controller if isinstance(controller, Operator) else loaded(controller)
     swept = _combinations(sweep or {}, settings or {})
     recipe = partial(
         prepare,
@@ -141,6 +143,8 @@ def _combinations(
 ) -> list[dict[str, float]]:
     if both := [name for name in sweep if name in settings]:
         raise OptionError(f"{both[0]!r} is both set and swept. Choose one.")
+    if single := [name for name, each in sweep.items() if not hasattr(each, "__len__")]:
+        raise OptionError(f"Give a list of values to sweep for {single[0]!r}.")
     count = math.prod(map(len, sweep.values()))
     if not 1 <= count <= MOST_POINTS:
         raise OptionError(f"A sweep must have from 1 to {MOST_POINTS:,} points, not {count:,}.")

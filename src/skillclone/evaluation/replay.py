@@ -8,14 +8,16 @@ from msgspec.structs import replace
 
 from skillclone.arrays import Array
 from skillclone.controllers.batch import levels_down
-from skillclone.controllers.controller import Controller
+from skillclone.controllers.controller import Controller, loaded
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import LogError, OptionError, unknown
 from skillclone.evaluation.results import json_text
 from skillclone.evaluation.wiring import match, same_pace
+from skillclone.files import PathLike
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.options import LogOptions, LogSource
 from skillclone.logs.reading import read_logs
+from skillclone.logs.sources import items_of
 from skillclone.program.builder import Names
 from skillclone.program.program import Program
 from skillclone.wording import aligned, counted, printable
@@ -84,8 +86,11 @@ class Replay(Struct, frozen=True):
     __repr__ = __str__
 
 
-def evaluate_logs(controller: Controller, logs: LogSource, **options: Unpack[LogOptions]) -> Replay:
+def evaluate_logs(
+    controller: Controller | PathLike, logs: LogSource, **options: Unpack[LogOptions]
+) -> Replay:
     """Replay `controller` down `logs`. It knows its own columns; `options` say the rest."""
+    controller = loaded(controller)
     known: LogOptions = {
         "actions": controller.actions,
         "states": controller.inputs,
@@ -97,7 +102,9 @@ def evaluate_logs(controller: Controller, logs: LogSource, **options: Unpack[Log
         raise OptionError(
             "The controller names its own actions and states. Leave those options out."
         )
-    data = read_logs(logs, **(known | options))
+    items = items_of(logs)
+    ready = all(isinstance(item, Demonstrations) for item in items)
+    data = read_logs(items, **(options if ready else known | options))
     # Logs with no time column have a sample time of 1, and are taken on trust.
     timed = data.sample_time != 1 or options.get("time")
     if timed and not same_pace(data.sample_time, controller.sample_time):

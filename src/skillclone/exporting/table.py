@@ -8,12 +8,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from skillclone.controllers.controller import Controller
+from skillclone.controllers.controller import Controller, loaded
 from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law, Signal
 from skillclone.expr.logic import opposite, tightest
 from skillclone.expr.numbers import significant
 from skillclone.expr.printing import Binding, format_expr
+from skillclone.files import PathLike
 from skillclone.models.formulas import Linear
 from skillclone.models.rules import RuleList
 from skillclone.models.trees import Tree, branches
@@ -53,8 +54,9 @@ class RuleRow(Struct, frozen=True, kw_only=True):
     votes: tuple[int, ...] = ()
 
 
-def to_table(controller: Controller) -> list[RuleRow]:
+def to_table(controller: Controller | PathLike) -> list[RuleRow]:
     """Each rule's conditions, coefficients, support and error, in the order that they run."""
+    controller = loaded(controller)
     actuators = {actuator.name: actuator for actuator in controller.actuators}
     rows: list[RuleRow] = []
     for step in controller.steps:

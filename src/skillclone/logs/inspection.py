@@ -74,7 +74,7 @@ def inspect(logs: LogSource, **options: Unpack[LogOptions]) -> Inspection:
     """Say how `read_logs` understands `logs`. Roles that `options` leave open are guessed."""
     items = items_of(logs)
     if items and all(isinstance(item, Demonstrations) for item in items):
-        ready = read_logs(items)
+        ready = read_logs(items, **options)
         held = Table(
             "", {n: Column(x, unit=ready.units.get(n, "")) for n, x in ready.table.items()}
         )

@@ -28,7 +28,7 @@ def read_logs(logs: LogSource, **options: Unpack[LogOptions]) -> Demonstrations:
 
     Args:
         logs: A path, glob pattern, folder, DataFrame or array, or a list of those.
-            Demonstrations are returned as they are.
+            Demonstrations are returned as they are, and take no options.
         options: The roles of the columns; see `LogOptions`. Only `actions` is required.
 
     Raises:
@@ -37,6 +37,11 @@ def read_logs(logs: LogSource, **options: Unpack[LogOptions]) -> Demonstrations:
     """
     items = items_of(logs)
     if items and all(isinstance(item, Demonstrations) for item in items):
+        if stated := [key for key in options if options.get(key) is not None]:
+            raise OptionError(
+                f"These logs are already read, so {stated[0]!r} would have no effect. "
+                "Give it to `read_logs` with the files."
+            )
         return reduce(Demonstrations.followed_by, items)
     check_options(options)
     if not given(options, "actions"):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skillclone.errors import PlantError
+from skillclone.plants.catalogue import open_plant
 from skillclone.plants.episodes import Episode, episode_seeds, run_episodes
 from skillclone.plants.operator import Operator
 from skillclone.plants.plant import Plant, Settings
@@ -14,7 +15,7 @@ TIME = "t"
 
 
 def demonstrate(
-    plant: Plant,
+    plant: Plant | str,
     episodes: int = 3,
     *,
     operator: Operator | None = None,
@@ -27,6 +28,7 @@ def demonstrate(
     `operator` replaces the plant's own. `settings` fixes starts, set-points or parameters by name,
     each to a number or to a (low, high) range.
     """
+    plant = open_plant(plant)
     operator = operator or plant.operator
     if operator is None:
         raise PlantError(f"{plant.name!r} has no simulated operator. Pass one as `operator`.")
@@ -48,8 +50,9 @@ def as_log(plant: Plant, episode: Episode) -> pd.DataFrame:
     return log
 
 
-def learn_options(plant: Plant) -> dict[str, Any]:
+def learn_options(plant: Plant | str) -> dict[str, Any]:
     """The keyword options of `learn` that describe the plant's logs."""
+    plant = open_plant(plant)
     return {
         "time": TIME,
         "actions": [actuator.name for actuator in plant.actuators],

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from skillclone.cloning.previews import previews
 from skillclone.controllers import text
-from skillclone.controllers.controller import Controller
+from skillclone.controllers.controller import Controller, loaded
 from skillclone.errors import LogError
 from skillclone.evaluation.replay import Replay
 from skillclone.evaluation.results import Evaluation
@@ -21,7 +21,7 @@ from skillclone.wording import printable
 
 
 def write_report(
-    controller: Controller,
+    controller: Controller | PathLike,
     path: PathLike,
     *,
     logs: Demonstrations | None = None,
@@ -35,7 +35,8 @@ def write_report(
         evaluation: The result of `evaluate`, whose runs replace the predicted ones, or of
             `evaluate_logs`.
     """
-    if logs:
+    controller = loaded(controller)
+    if logs is not None:
         _check_logs(controller, logs)
     closed_loop = evaluation if isinstance(evaluation, Evaluation) else None
     page = _template().render(
@@ -53,6 +54,8 @@ def write_report(
 
 
 def _check_logs(controller: Controller, logs: Demonstrations) -> None:
+    if not isinstance(logs, Demonstrations):
+        raise LogError("Give the logs as `read_logs` returns them, with the options of `learn`.")
     words = {actuator.name: actuator.labels for actuator in logs.actuators}
     unlike = [name for name in controller.inputs if name not in logs.table]
     unlike += [each.name for each in controller.actuators if words.get(each.name) != each.labels]

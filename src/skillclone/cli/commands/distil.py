@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import skillclone
 from skillclone.cli.outputs import check_outputs, print_and_save
 from skillclone.cli.pairs import PLANTS, SETTING, plant_settings
 from skillclone.cli.progress import progress_bar
@@ -18,7 +19,7 @@ def distil(
     ],
     plant: Annotated[str, Option(metavar="NAME", help=PLANTS)],
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Save the controller here.")
+        Path | None, Option("-o", "--output", metavar="FILE", help="Save the controller here.")
     ] = None,
     max_rules: Annotated[int, Option(help="The most rules that the clone may have.")] = 8,
     rounds: Annotated[int, Option(help="How many times to run the clone and refit it.")] = 12,
@@ -40,9 +41,7 @@ def distil(
     """Clone a teacher that can be asked, such as an MPC or a neural policy."""
     check_outputs([output], [plant, *(each.rpartition(":")[0] for each in (teacher, plant))])
     with progress_bar() as progress, redirect_stdout(sys.stderr):
-        from skillclone.distilling.distillation import distil
-
-        controller = distil(
+        controller = skillclone.distil(
             teacher,
             plant,
             max_rules=max_rules,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import skillclone
+from skillclone.cli.help import REPLAY, WORK
 from skillclone.cli.log_options import with_log_options
 from skillclone.cli.outputs import check_outputs, check_report
 from skillclone.cli.pairs import PLANTS, SETTING, pairs, plant_settings
@@ -44,18 +45,26 @@ def evaluate(
         _Many, typer.Option(metavar=_TOLERANCE, help="How near its goal it must end. Repeatable.")
     ] = None,
     steps: Annotated[int | None, typer.Option(help="The length of an episode.")] = None,
-    seed: Annotated[int | None, typer.Option(help="The same seed gives the same result.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="The same seed gives the same result.", rich_help_panel=WORK)
+    ] = None,
     workers: Annotated[
-        int | None, typer.Option(help="Processes to share a sweep; -1 for all cores. Default: 1.")
+        int | None,
+        typer.Option(
+            help="Processes to share a sweep; -1 for all cores. Default: 1.", rich_help_panel=WORK
+        ),
     ] = None,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Share a sweep on this Dask cluster.")
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Share a sweep on this Dask cluster.", rich_help_panel=WORK
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a report.")
     ] = None,
-    log_options: LogOptions,
+    log_options: Annotated[LogOptions, REPLAY],
 ) -> None:
     """Run a controller in closed loop on a plant, or replay it against logs."""
     typed = {
@@ -72,32 +81,29 @@ def evaluate(
     if bool(plant) == bool(logs) or (more_logs and not logs):
         raise OptionError("Give one controller, and either --plant NAME or --logs FILES.")
     if plant and log_options:
-        raise OptionError(f"{FLAGS[next(iter(log_options))]} goes with --logs, not with --plant.")
+        raise OptionError(
+            f"{FLAGS[next(iter(log_options))]} goes with --logs. "
+            "A plant's starts, goals and parameters are given by --set NAME=NUMBER."
+        )
     if logs and plant_options:
         raise OptionError(
             "Episodes, settings, sweeps, tolerances, steps, seeds and workers need --plant."
         )
     check_report(report)
-    check_outputs([report])
+    check_outputs([report], [str(file), *(logs or ()), *(more_logs or ())])
     controller = skillclone.load(file)
     result: Evaluation | Replay
     whole = True
     if logs:
-        from skillclone.evaluation.replay import evaluate_logs
-
-        result = evaluate_logs(controller, logs + (more_logs or []), **log_options)
+        result = skillclone.evaluate_logs(controller, logs + (more_logs or []), **log_options)
     else:
-        from skillclone.evaluation.closed_loop import evaluate
-
         # What a simulator prints must not get into the JSON.
         with redirect_stdout(sys.stderr):
-            result = evaluate(controller, plant, **plant_options)
+            result = skillclone.evaluate(controller, plant, **plant_options)
         whole = len(result.points) == math.prod(map(len, plant_options.get("sweep", {}).values()))
     print(result.to_json() if as_json else result)
     if report:
-        from skillclone.reporting.report import write_report
-
-        write_report(controller, report, evaluation=result)
-        print(f"Wrote {report}.", file=sys.stderr)
+        skillclone.write_report(controller, report, evaluation=result)
+        print(f"Wrote {report}", file=sys.stderr)
     if not whole:
         raise typer.Exit(1)

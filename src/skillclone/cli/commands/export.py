@@ -18,7 +18,5 @@ def export(
     ] = False,
 ) -> None:
     """Write a controller as C99 or plain Python, with test vectors."""
-    from skillclone.exporting.export import export
-
     precision = "float" if single else "double"
-    print(export(skillclone.load(file), to, folder, precision=precision, verify=verify))
+    print(skillclone.export(file, to.lower(), folder, precision=precision, verify=verify))

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import skillclone
 from skillclone.cli.log_options import with_log_options
 from skillclone.logs.options import LogOptions
 
@@ -14,6 +15,4 @@ def inspect(
     log_options: LogOptions,
 ) -> None:
     """Say what was understood of some logs, and suggest a command that learns from them."""
-    from skillclone.logs import inspection
-
-    print(inspection.inspect(logs, **log_options))
+    print(skillclone.inspect(logs, **log_options))

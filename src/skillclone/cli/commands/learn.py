@@ -9,6 +9,7 @@ import typer
 from typer import Option
 
 import skillclone
+from skillclone.cli.help import CONTROLLER, KNOWLEDGE, SIMULATOR, WORK
 from skillclone.cli.log_options import with_log_options
 from skillclone.cli.outputs import check_outputs, check_report, matches, print_and_save
 from skillclone.cli.pairs import PLANTS, SETTING, plant_settings
@@ -22,54 +23,114 @@ _Many = list[str] | None
 
 @with_log_options
 def learn(
-    files: Annotated[list[str], typer.Argument(help="The logs: files, folders or patterns.")],
+    logs: Annotated[list[str], typer.Argument(help="Files, folders or patterns.")],
     log_options: LogOptions,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Save the controller here.")
+        Path | None, Option("-o", "--output", metavar="FILE", help="Save the controller here.")
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
-    method: Annotated[Method, Option(help="How the controller acts.")] = "auto",
-    model: Annotated[ModelKind, Option(help="The form of its laws.")] = "auto",
+    method: Annotated[
+        Method, Option(help="How the controller acts.", rich_help_panel=CONTROLLER)
+    ] = "auto",
+    model: Annotated[
+        ModelKind, Option(help="The form of its laws.", rich_help_panel=CONTROLLER)
+    ] = "auto",
     feature: Annotated[
-        _Many, Option(metavar="NAME=EXPR", help="A feature of your own. Repeatable.")
+        _Many,
+        Option(
+            metavar="NAME=EXPR",
+            help="A feature of your own. Repeatable.",
+            rich_help_panel=KNOWLEDGE,
+        ),
     ] = None,
     background: Annotated[
         _Many,
-        Option(metavar="PREDICATE|FILE", help="leq, diff, or 'near(A, B) = ...'. Repeatable."),
+        Option(
+            metavar="PREDICATE|FILE",
+            help="leq, diff, or 'near(A, B) = ...'. Repeatable.",
+            rich_help_panel=KNOWLEDGE,
+        ),
     ] = None,
-    depth: Annotated[int, Option(help="How deeply predicates may nest.")] = 1,
-    formulation: Annotated[Formulation, Option(help="Imitate from exactly these inputs.")] = "auto",
+    depth: Annotated[
+        int, Option(help="How deeply predicates may nest.", rich_help_panel=KNOWLEDGE)
+    ] = 1,
+    formulation: Annotated[
+        Formulation, Option(help="Imitate from exactly these inputs.", rich_help_panel=KNOWLEDGE)
+    ] = "auto",
     dependent: Annotated[
-        _Many, Option(metavar="COL", help="A state that an indirect controller steers. Repeatable.")
+        _Many,
+        Option(
+            metavar="COL",
+            help="A state that an indirect controller steers. Repeatable.",
+            rich_help_panel=CONTROLLER,
+        ),
     ] = None,
-    dynamics: Annotated[Dynamics, Option(help="What an indirect controller inverts.")] = "global",
-    max_rules: Annotated[int, Option(help="The most rules that a law may have.")] = 32,
+    dynamics: Annotated[
+        Dynamics, Option(help="What an indirect controller inverts.", rich_help_panel=CONTROLLER)
+    ] = "global",
+    max_rules: Annotated[
+        int, Option(help="The most rules that a law may have.", rich_help_panel=CONTROLLER)
+    ] = 32,
     m: Annotated[
-        float | None, Option(help="How hard to prune a tree. Default: from the logs.")
+        float | None,
+        Option(
+            help="How hard to prune a tree. Default: from the logs.", rich_help_panel=CONTROLLER
+        ),
     ] = None,
     ordered: Annotated[
-        bool, Option("--ordered/--unordered", help="First match, or a vote.")
+        bool,
+        Option("--ordered/--unordered", help="First match, or a vote.", rich_help_panel=CONTROLLER),
     ] = True,
-    refine: Annotated[bool, Option(help="Tune the candidates in rehearsal.")] = True,
-    pace: Annotated[Pace, Option(help="What refinement favours.")] = "operator",
+    refine: Annotated[
+        bool, Option(help="Tune the candidates in rehearsal.", rich_help_panel=CONTROLLER)
+    ] = True,
+    pace: Annotated[
+        Pace, Option(help="What refinement favours.", rich_help_panel=CONTROLLER)
+    ] = "operator",
     simulator: Annotated[
-        str | None, Option(metavar="PLANT", help=f"Choose and tune in this plant: {PLANTS}")
+        str | None,
+        Option(
+            metavar="PLANT",
+            help=f"Choose and tune in this plant: {PLANTS}",
+            rich_help_panel=SIMULATOR,
+        ),
     ] = None,
-    simulator_episodes: Annotated[int, Option(help="The most episodes to run in it.")] = 600,
+    simulator_episodes: Annotated[
+        int, Option(help="The most episodes to run in it.", rich_help_panel=SIMULATOR)
+    ] = 600,
     settings: Annotated[
         _Many,
-        Option("--set", metavar=SETTING, help="A start, goal or parameter of it. Repeatable."),
+        Option(
+            "--set",
+            metavar=SETTING,
+            help="A start, goal or parameter of it. Repeatable.",
+            rich_help_panel=SIMULATOR,
+        ),
     ] = None,
     each: Annotated[
-        bool, Option("--each", help="One controller for each file or folder; -o is then a folder.")
+        bool,
+        Option(
+            "--each",
+            help="One controller for each file or folder; -o is then a folder.",
+            rich_help_panel=WORK,
+        ),
     ] = False,
     scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="With --each, work on this Dask cluster.")
+        str | None,
+        Option(
+            metavar="ADDRESS", help="With --each, work on this Dask cluster.", rich_help_panel=WORK
+        ),
     ] = None,
-    seed: Annotated[int, Option(help="The same logs and seed give the same file.")] = 0,
-    workers: Annotated[int, Option(help="Cores to use; -1 for all.")] = -1,
+    seed: Annotated[
+        int, Option(help="The same logs and seed give the same file.", rich_help_panel=WORK)
+    ] = 0,
+    workers: Annotated[int, Option(help="Cores to use; -1 for all.", rich_help_panel=WORK)] = -1,
 ) -> None:
-    """Learn a controller from logs, and print it with a verdict."""
+    """Learn a controller from logs, and print it with a verdict. Only --action is required.
+
+    \b
+      skillclone learn run*.csv --time t --action force --goal x=x_goal -o crane.json
+    """
     options: dict[str, Any] = {
         "method": method,
         "model": model,
@@ -93,22 +154,20 @@ def learn(
     if each:
         if report or not output:
             raise OptionError("With --each, name a folder with -o, and leave out --report.")
-        _learn_each(files, output, scheduler=scheduler, **options, **log_options)
+        _learn_each(logs, output, scheduler=scheduler, **options, **log_options)
         return
     if scheduler:
         raise OptionError("A cluster shares out many controllers. Add --each.")
     check_report(report)
-    check_outputs([output, report], files)
+    check_outputs([output, report], logs)
     with progress_bar() as progress, redirect_stdout(sys.stderr):  # a simulator may print
         progress("Reading the logs", 0.0)
-        logs = skillclone.read_logs(files, **log_options)
-        controller = skillclone.learn(logs, progress=progress, **options)
+        read = skillclone.read_logs(logs, **log_options)
+        controller = skillclone.learn(read, progress=progress, **options)
     print_and_save(controller, output)
     if report:
-        from skillclone.reporting.report import write_report
-
-        write_report(controller, report, logs=logs)
-        print(f"Wrote the report to {report}")
+        skillclone.write_report(controller, report, logs=read)
+        print(f"Wrote {report}", file=sys.stderr)
 
 
 def _learn_each(files: list[str], folder: Path, **options: Any) -> None:
@@ -120,9 +179,7 @@ def _learn_each(files: list[str], folder: Path, **options: Any) -> None:
     outputs = {name: folder / f"{name}.json" for name in logs}
     check_outputs(outputs.values(), files)
     with progress_bar() as progress, redirect_stdout(sys.stderr):
-        from skillclone.batch import learn_many
-
-        batch = learn_many(logs, progress=progress, **options)
+        batch = skillclone.learn_many(logs, progress=progress, **options)
     for name, controller in batch.controllers.items():
         controller.save(outputs[name])
     print(batch, f"\n\nSaved in {folder}" if batch.controllers else "", sep="")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import skillclone
 from skillclone.wording import counted
 
 _PLANTS = "ice-cube, cart-pole, crane, acrobot, gym:ID or file.py:object."
@@ -23,7 +24,5 @@ def record(
     ] = False,
 ) -> None:
     """Play a plant in the browser, keep the runs as logs, and watch your clone drive."""
-    from skillclone.recording.recorder import record
-
-    runs = record(plant, folder, port=port, open_browser=not no_browser)
+    runs = skillclone.record(plant, folder, port=port, open_browser=not no_browser)
     print(f"\n{folder} holds {counted(len(runs), 'run')}.")

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from skillclone.controllers.controller import Controller
+from skillclone.controllers.controller import Controller, loaded
 from skillclone.controllers.steps import Law, Signal, lower_steps, targets_of
 from skillclone.exporting.identifiers import spelled
 from skillclone.exporting.prolog.laws import LawPredicate
 from skillclone.exporting.prolog.terms import Clause, atom, comment, compound, listed
 from skillclone.expr.nodes import Call, Expr, names_in, walk
+from skillclone.files import PathLike
 from skillclone.program.builder import Builder, Names
 from skillclone.program.program import Program
 
@@ -40,7 +41,7 @@ clip(X, Low, High, Clipped) :-
 }
 
 
-def to_prolog(controller: Controller) -> str:
+def to_prolog(controller: Controller | PathLike) -> str:
     """A program whose `controller(+Inputs..., -Actions...)` gives the same actions as `act`.
 
     Each law is a predicate with one clause for each rule. If the controller remembers earlier
@@ -48,6 +49,7 @@ def to_prolog(controller: Controller) -> str:
     Where `act` would raise, the query fails. Prolog does not always keep the sign of a zero, so
     division, a negative power or atan2 at exactly zero may come out with the other sign.
     """
+    controller = loaded(controller)
     exprs = (expr for step in controller.steps for expr in step.expressions())
     partial = any(_is_partial(node) for expr in exprs for node in walk(expr))
     program, laws = _outline(controller)

@@ -86,6 +86,8 @@ def read_json(origin: str, content: bytes, options: LogOptions, notes: Notes) ->
     except json.JSONDecodeError:
         records = [_record(line) for line in text.split("\n") if line.strip()]
     readable = [record for record in records if isinstance(record, dict) and record]
+    if readable and "skillclone_format" in readable[0]:
+        raise LogError("It is a saved controller, not a log. `skillclone show` prints it.")
     if 2 * len(readable) <= len(records):
         raise LogError("It is not JSON with one object for each row.")
     if all(_is_episode(record) for record in readable):

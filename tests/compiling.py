@@ -1,0 +1,5 @@
+import shutil
+
+import pytest
+
+needs_c = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
