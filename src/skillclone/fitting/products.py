@@ -49,7 +49,7 @@ class Library:
         below: list[Expr] = []
         for index in dict.fromkeys(term):
             factor, power = self.factors[index].expr, term.count(index)
-            if isinstance(factor, Call) and factor.operator == "div" and factor.arguments[0] == 1:
+            if isinstance(factor, Call) and _is_reciprocal(factor):
                 below += _power(factor.arguments[1], power)
             else:
                 above += _power(factor, power)
@@ -83,11 +83,18 @@ class Library:
         plain = [term for term in singles if self.complexity(term) < 0.5]
         first = search(self._complete(), [[], plain])
         grown = {tuple(sorted((*term, *single))) for term in first for single in singles}
+        # One factor may scale a whole equation, as a length or an inertia does.
+        scaled = [
+            [tuple(sorted((*term, index))) for term in first]
+            for index, factor in enumerate(self.factors)
+            if _is_reciprocal(factor.expr)
+        ]
+        starts = [first, *([term for term in each if self._allowed(term)] for each in scaled)]
         grown |= {term[:at] + term[at + 1 :] for term in first for at in range(len(term))}
         wider = sorted(
             {*singles, *filter(self._allowed, grown)}, key=lambda term: (len(term), term)
         )
-        return search(wider, [first])
+        return search(wider, starts)
 
     def _complete(self) -> list[Monomial]:
         """All single factors, and then as many products as fit: the plainest factors' first."""
@@ -107,6 +114,10 @@ class Library:
         return (
             len(term) <= _MOST_FACTORS + 1 and len(set(families)) == len(families) and not repeats
         )
+
+
+def _is_reciprocal(expr: Expr) -> bool:
+    return isinstance(expr, Call) and expr.operator == "div" and expr.arguments[0] == 1
 
 
 def _power(base: Expr, power: int) -> list[Expr]:

@@ -22,7 +22,7 @@ def state_factors(name: str, values: Array, *, angle: bool, position: bool) -> l
     if 0 < low < 0.8 * high:
         recipes += [
             (call("sqrt", call("max", name, 0)), 0.6 + extra, name),
-            (call("div", 1, call("max", name, significant(low / 2, 1))), 0.6 + extra, name),
+            (call("div", 1, call("max", name, significant(low / 2, 1))), 0.7, name),
         ]
     elif low < 0 < high:
         recipes.append((call("abs", name), 1.2 + extra, name))

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace as replace_fields
 
 from skillclone.dynamics.model import PlantModel, Response, StateEquation
+from skillclone.expr.nodes import names_in
 from skillclone.expr.numbers import significant
 from skillclone.identification.equations import FittedRate, Integrator, RateFitter
 from skillclone.identification.forecasts import estimated_states
@@ -16,6 +17,7 @@ from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
 
 _LONGEST_HORIZON = 15
+_BENEFIT_OF_DOUBT = 0.03  # in misfit for each row
 _GOOD_FIT = 0.9
 
 
@@ -71,7 +73,10 @@ def _reconsidered(column: Column, fitter: RateFitter, traces: Traces) -> Column:
     if features := fitter.fit(column.name).bends(traces.logs.actions):
         rival = redescribe(column, evaluate(features, traces.signals), traces, second_order=False)
         undisturbed = rival.description.whiten.order == 1
-        if undisturbed and rival.misfit < column.misfit - 10 * len(features) / len(traces.steps):
+        margin = 10 * len(features) / len(traces.steps)
+        if set(names_in(*features)) - {column.name}:
+            margin = -_BENEFIT_OF_DOUBT  # a logged column is a likelier cause than a missing one
+        if undisturbed and rival.misfit < column.misfit - margin:
             return rival
     return column
 

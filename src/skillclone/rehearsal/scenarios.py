@@ -61,12 +61,12 @@ def draw_scenarios(
         if (
             task.kind == "hold"
             and name in goals
-            and habit.reach > 2 * min(habit.below, habit.above)
+            and (name in movable or habit.reach > 2 * min(habit.below, habit.above))
         ):
             moved = _elsewhere(name, goals[name], found, task, rng)
         else:
             share = _WIDER[task.kind]
-            reach = min(habit.reach, np.ptp(task.logs.table[name]))
+            reach = min(habit.reach, 1.5 * np.ptp(task.logs.table[name]))
             moved = logged + reach * share * rng.uniform(-1, 1, count) * (rng.random(count) < 0.7)
             moved = np.clip(moved, *_domain(name, found, task))
         jitter = 0.3 * habit.wobble * rng.standard_normal(count) * (task.kind == "hold")

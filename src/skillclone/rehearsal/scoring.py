@@ -65,6 +65,8 @@ def _holding(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:
         if not (angle and habit.reach > np.pi / 2):
             first = distance(runs.starts[name], goal, angle=angle)
             straying = straying + _straying(task, name, error, first, haste) ** 2
+    for name in task.unbraked:
+        straying = straying + _rushing(task, name, runs, haste) ** 2
     misses = _log(16 * missing)
     cost = 0.6 * haste * misses.mean(axis=1) + 0.7 * misses[:, -ending:].mean(axis=1)
     cost = cost + 0.3 * _log(4 * unrest) + 0.7 * _log(straying)
@@ -84,6 +86,19 @@ def _straying(task: Task, name: str, error: Array, first: Array, haste: float) -
     under = np.minimum(1.2 * first, 0) - allowed * below - spare - error.min(axis=1)
     over = error.max(axis=1) - np.maximum(1.2 * first, 0) - allowed * above - spare
     return np.maximum(np.maximum(under, over), 0) / (0.3 * habit.reach)
+
+
+def _rushing(task: Task, name: str, runs: Runs, haste: float) -> Array:
+    """How much faster than under the operator a state moved, where no other state tells that."""
+    values, logged = runs.states[name], task.logs.table[name]
+    stride, angle = task.steps // values.shape[1], name in task.logs.angles
+    rows = np.flatnonzero(task.logs.rows_after >= stride)
+    fastest = np.abs(distance(logged[rows + stride], logged[rows], angle=angle)).max(initial=0)
+    before = np.concatenate(
+        [np.broadcast_to(runs.starts[name], values[:, :1].shape), values[:, :-1]], axis=1
+    )
+    pace = np.abs(distance(values, before, angle=angle)).max(axis=1) / (fastest or np.inf)
+    return np.maximum(pace - _STRAYING_ALLOWED * haste, 0) / 0.4
 
 
 def _arriving(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:

@@ -1,5 +1,6 @@
 """What the operator was trying to do, read from the stated goals and from how the attempts end."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,6 +12,7 @@ from skillclone.rehearsal.finish import Finish
 from skillclone.rehearsal.habits import Habit, attempts_in, distance, endings_of, habit_of
 
 _SETTLED = 0.12  # of its reach: a state that ends this close to one value was brought there
+_USUAL_JOURNEY, _MOST_ENLARGED = 30.0, 6.0  # times the final error; times the logged journey
 _GROWTH = 1.4
 _RHYTHMIC = 0.5
 _TIME_TO_SETTLE = 300  # steps
@@ -31,6 +33,7 @@ class Task:
     attempts: Their spells of constant goals, as `attempts_in` gives them.
     steps: The length of a rehearsed run.
     ends_on_event: Whether the logs were cut where a flag came on, such as a contact.
+        unbraked: The states with goals whose speed is not itself a state.
     """
 
     kind: Kind
@@ -41,6 +44,7 @@ class Task:
     attempts: Indices
     steps: int
     ends_on_event: bool
+    unbraked: tuple[str, ...]
 
     def goal_values(self, state: str) -> Array:
         return _column(self.logs, self.goals[state])
@@ -52,7 +56,9 @@ class Task:
         return float(np.clip(3 * habit.miss, tightest * habit.reach, 0.15 * habit.reach))
 
 
-def infer_task(logs: Demonstrations, finish: Finish | None, *, ends_on_event: bool) -> Task:
+def infer_task(
+    logs: Demonstrations, finish: Finish | None, speeds: Mapping[str, str], *, ends_on_event: bool
+) -> Task:
     attempts = attempts_in(logs)
     habits = {}
     for name in (*logs.states, *logs.actions):
@@ -60,6 +66,7 @@ def infer_task(logs: Demonstrations, finish: Finish | None, *, ends_on_event: bo
         aim = None if goal is None else _column(logs, goal)
         habit = habit_of(logs.table[name], aim, attempts, angle=name in logs.angles)
         habits[name] = replace(habit, rest=goal) if isinstance(goal, float) else habit
+    habits |= _enlarged(logs, habits)
     goals = dict(logs.goals) or ({} if finish else _resting_places(logs, habits, attempts))
     kind: Kind = "arrive" if finish else "hold" if goals else "mimic"
     if kind == "mimic" and _grows(logs, attempts):
@@ -70,7 +77,26 @@ def infer_task(logs: Demonstrations, finish: Finish | None, *, ends_on_event: bo
         # Attempts that were cut short say little about how long the job takes.
         usual = max(1.3 * usual, _TIME_TO_SETTLE if kind == "hold" else 0)
     steps = int(np.clip(usual, _SHORTEST_RUN, _LONGEST_RUN))
-    return Task(kind, goals, finish, habits, logs, attempts, steps, ends_on_event)
+    unbraked = tuple(name for name in goals if name not in (*speeds, *speeds.values()))
+    return Task(kind, goals, finish, habits, logs, attempts, steps, ends_on_event, unbraked)
+
+
+def _enlarged(logs: Demonstrations, habits: dict[str, Habit]) -> dict[str, Habit]:
+    """Logs that begin near a set-point understate the journeys that will be asked for."""
+    moved = [name for name, goal in logs.goals.items() if isinstance(goal, str)]
+    journeys = [habits[name].reach / (habits[name].miss or np.inf) for name in moved]
+    if not all(journeys) or not journeys:
+        return {}
+    scale = float(np.clip(_USUAL_JOURNEY / max(journeys), 1, _MOST_ENLARGED))
+    enlarged = {}
+    for name in logs.states:
+        habit = habits[name]
+        by = scale if name in moved else scale**0.5 if habit.rest == 0 else 1.0
+        by = min(by, max(1, 1 / habit.reach)) if name in logs.angles else by
+        enlarged[name] = replace(
+            habit, reach=by * habit.reach, below=by * habit.below, above=by * habit.above
+        )
+    return enlarged
 
 
 def _resting_places(

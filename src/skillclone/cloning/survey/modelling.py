@@ -33,7 +33,9 @@ class Modelling:
 
 def model_plant(traces: Traces, columns: list[Column], names: Names) -> Modelling:
     plain = _modelled(traces, columns, names)
-    if not plain.found or plain.found.fit >= _GOOD_FIT or len(columns) > _FEW_STATES:
+    if not plain.found or len(columns) > _FEW_STATES:
+        return plain
+    if plain.found.fit >= _GOOD_FIT and not plain.obstacle:
         return plain
     means = {each.name: helpful_memory(traces, each) for each in columns if each.driven}
     note = "Running means, which stand in for inner states that the logs lack"
@@ -47,7 +49,9 @@ def model_plant(traces: Traces, columns: list[Column], names: Names) -> Modellin
         if richer.found
         else [0]
     )
-    better = np.mean(fits) > plain.found.fit + _CLEARLY_BETTER
+    better = np.mean(fits) > plain.found.fit + _CLEARLY_BETTER or (
+        plain.obstacle and not richer.obstacle
+    )
     return replace(richer, memories=tuple(memories)) if better else plain
 
 

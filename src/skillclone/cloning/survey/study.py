@@ -90,7 +90,7 @@ def _task(found: Identified, good: Demonstrations, events: list[str]) -> Task:
     }
     logs = replace(logs, table={**logs.table, **states}, states=tuple(plant.states))
     finish = None if events else find_finish(logs, arrivals)
-    return infer_task(logs, finish, ends_on_event=bool(events))
+    return infer_task(logs, finish, found.speeds, ends_on_event=bool(events))
 
 
 def _others(
