@@ -5,7 +5,11 @@ from toy_logs import CART, cart_logs
 
 import skillclone
 from skillclone.cloning.survey.study import study
+from skillclone.dynamics.model import Response
+from skillclone.dynamics.stepping import effective
+from skillclone.identification.traces import Traces
 from skillclone.program.builder import Names
+from skillclone.program.tables import evaluate
 
 
 def studied(frames, **options):
@@ -53,3 +57,10 @@ def test_a_plant_that_cannot_be_predicted_earns_no_rehearsal():
     seen = studied(log, actions="u", goals={"x": 0})
     assert seen.task is None
     assert "cannot be identified" in seen.obstacle
+
+
+def test_effective_actions_match_the_program_that_rehearsal_runs():
+    logs = skillclone.read_logs(cart_logs(), **CART)
+    responses = [Response("u", dead_time, weight) for dead_time in (0, 3) for weight in (1, 0.3)]
+    expected = evaluate([effective(each) for each in responses], logs.table, logs.edges)
+    assert Traces(logs).effective(responses) == pytest.approx(expected)

@@ -103,10 +103,9 @@ def learn(
     )
     report = progress or (lambda doing, done: None)
     report("Reading the logs", 0.0)
-    demonstrations = read_logs(logs, **log_options)
     # The matrices are small, and sums split across threads would round differently on each machine.
     with threadpool_limits(1):
-        return clone(demonstrations, settings, report)
+        return clone(read_logs(logs, **log_options), settings, report)
 
 
 def clone(logs: Demonstrations, settings: Settings, progress: Progress) -> Controller:

@@ -18,6 +18,7 @@ from skillclone.program.tables import evaluate
 
 _LONGEST_HORIZON = 15
 _BENEFIT_OF_DOUBT = 0.03  # in misfit for each row
+_FEW_STATES = 8  # with more, second thoughts take long and seldom help
 _GOOD_FIT = 0.9
 
 
@@ -25,7 +26,7 @@ def identify(traces: Traces, columns: list[Column], names: Names) -> Identified:
     """Columns that are not driven are held where they are: they are measured disturbances."""
     driven = [column for column in columns if column.driven]
     responses = find_responses(traces, driven)
-    if any(column.lacks_rate for column in driven):
+    if any(column.lacks_rate for column in driven) and len(driven) <= _FEW_STATES:
         plain = RateFitter(traces, {}, responses, "midpoint")
         driven = [
             _reconsidered(each, plain, traces) if each.lacks_rate else each for each in driven
@@ -52,7 +53,7 @@ def identify(traces: Traces, columns: list[Column], names: Names) -> Identified:
     # Where a simulator steps by Euler's rule, positions seem to feel the actions directly.
     felt = any(found.gains[name].any() for name in found.speeds)
     simpler: list[Integrator] = ["midpoint", "start"] if hidden else ["start"]
-    for integrator in simpler:
+    for integrator in simpler if len(driven) <= _FEW_STATES else ():
         if found.fit < _GOOD_FIT or (felt and not hidden):
             rates = fitted({}, integrator)
             other = validated(_assemble(traces, rates, {}, responses, known, integrator))

@@ -84,4 +84,11 @@ class Traces:
 
     def effective(self, responses: list[Response]) -> Array:
         """Each response's action as it takes effect, as (row, response)."""
-        return evaluate([effective(each) for each in responses], self.logs.table, self.logs.edges)
+        logs = self.logs
+        # A lag and a dead time commute, so one lagged column serves every dead time.
+        lagged = [effective(Response(each.action, 0, each.weight)) for each in responses]
+        distinct = list(dict.fromkeys(lagged))
+        values = evaluate(distinct, logs.table, logs.edges)
+        dead_times = np.array([each.dead_time for each in responses], dtype=int)
+        rows = np.arange(len(logs))[:, None] - np.minimum(logs.rows_before[:, None], dead_times)
+        return values[rows, np.array([distinct.index(each) for each in lagged], dtype=int)]
