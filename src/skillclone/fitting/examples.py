@@ -14,6 +14,7 @@ from skillclone.expr.numbers import rounded
 from skillclone.models.formulas import Linear, Term
 
 _BLOCKS_PER_FOLD = 3
+_LARGEST_FOLD = 0.85  # of the rows; holding out more leaves too few to fit
 _ROUNDING = 1e-3  # of the target's spread
 _FAR_FROM_ZERO = 1e4  # spreads; past this a feature is written relative to its centre
 
@@ -75,11 +76,13 @@ class Examples:
 
 
 def folds(episodes: Indices, count: int = 3) -> Indices:
-    """Each row's fold for validation: whole episodes if there are enough, else long blocks.
+    """Each row's fold for validation: whole episodes if they share out well, else long blocks.
 
     Neighbouring rows of a log are nearly alike, so holding out single rows would flatter any fit.
     """
     numbers = np.unique(episodes, return_inverse=True)[1]
     if len(numbers) and numbers.max() + 1 >= count:
-        return numbers % count
+        whole = numbers % count
+        if np.bincount(whole).max() <= _LARGEST_FOLD * len(whole):
+            return whole
     return np.arange(len(episodes)) * count * _BLOCKS_PER_FOLD // len(episodes) % count

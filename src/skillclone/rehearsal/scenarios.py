@@ -56,6 +56,9 @@ def draw_scenarios(
         goals[name] = np.where(
             kinds == 2, _elsewhere(name, starts[name], found, task, rng), goals[name]
         )
+    # States that share a set-point column share its value.
+    by_column = {task.goals[name]: goals[name] for name in movable}
+    goals |= {name: by_column[task.goals[name]] for name in movable}
     for name, logged in starts.items():
         habit = task.habits[name]
         if (

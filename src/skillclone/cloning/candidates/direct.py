@@ -40,7 +40,10 @@ def direct_candidates(senses: Senses, lesson: Lesson, settings: Settings) -> Ite
             yield Candidate(
                 f"direct, {name}", "direct", (*senses.signals(), law, *senses.expectations())
             )
-    if all(each.levels for each in actuators) and settings.wants("direct", "rules"):
+    # Words have no order, so rules stand in for the sums of a tree or an equation.
+    unordered = any(len(each.labels) > 2 for each in actuators)
+    served: list[ModelKind] = ["rules", "tree", "equation"] if unordered else ["rules"]
+    if all(each.levels for each in actuators) and any(settings.wants("direct", k) for k in served):
         laws = []
         for index, actuator in enumerate(actuators):
             own = Lesson(

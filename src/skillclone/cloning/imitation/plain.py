@@ -123,7 +123,8 @@ def _kinds(actuator: Actuator, settings: Settings, rows: int) -> list[str]:
     if settings.model == "linear":
         return ["scores" if actuator.levels else "linear"]
     if settings.model != "auto":
-        return [settings.model]
+        # Words have no order, so a sum cannot choose among more than two.
+        return ["rules" if len(actuator.labels) > 2 else settings.model]
     if rows < _FEWEST_ROWS:
         return ["scores" if actuator.levels else "linear"]
     if not actuator.levels:

@@ -2,14 +2,17 @@
 
 import numpy as np
 
+from skillclone.arrays import Array
 from skillclone.cloning.imitation.vocabulary import Vocabulary
 from skillclone.fitting.cuts import thinned
 from skillclone.fitting.selection import least_squares
 from skillclone.fitting.trees.fitting import grow_trees
+from skillclone.logs.demonstrations import Demonstrations
 from skillclone.models.trees import branches
 
 _LONGEST = 30
 _MOST_ROWS = 4000
+_EXACT = 1e-8  # of the actions' variance
 _WORTHWHILE = 0.97  # the error with a delay, against the error without
 
 
@@ -20,12 +23,14 @@ def reaction_delay(vocabulary: Vocabulary) -> int:
     if not longest or len(rows) < 40 or not vocabulary.features:
         return 0
     everything = vocabulary.lesson(0, rows)
-    examples, actions = everything.examples, logs.columns(logs.actions)
+    examples, actions = everything.examples, _as_numbers(logs)
     actions = (actions - actions.mean(axis=0)) / (actions.std(axis=0) + 1e-300)
     columns = np.column_stack([examples.values - examples.centre, np.ones(len(rows))])
     later = np.hstack([actions[rows + delay] for delay in range(longest + 1)])
     errors = ((later - columns @ least_squares(columns, later)) ** 2).mean(axis=0)
     errors = errors.reshape(longest + 1, -1).mean(axis=1)
+    if errors[0] < _EXACT:
+        return 0  # along one smooth path, any delay would fit as exactly
     # The first dip is the reaction. In a rhythmic task, later ones are only its echoes.
     guess = next((d for d in range(longest) if errors[d] <= errors[d + 1 : d + 3].min()), longest)
 
@@ -45,3 +50,13 @@ def reaction_delay(vocabulary: Vocabulary) -> int:
     }
     best = min(tried, key=lambda delay: tried[delay] * (1 + 0.02 * delay))
     return best if tried[best] < _WORTHWHILE * tried[0] else 0
+
+
+def _as_numbers(logs: Demonstrations) -> Array:
+    """The actions as (row, column). Words have no order, so among many each gets a column."""
+    return np.column_stack([
+        logs.table[each.name][:, None] == each.levels
+        if len(each.labels) > 2
+        else logs.table[each.name]
+        for each in logs.actuators
+    ]).astype(float)  # fmt: skip

@@ -94,7 +94,8 @@ def _sentences(
     examples = examples.only(list(compress(examples.features, varied)))
     outputs = np.column_stack([target.values for target in targets])
     scaled = (examples.values - examples.centre) / examples.spread
-    slopes = least_squares(scaled, outputs / (outputs.std(axis=0) + 1e-300), ridge=0.01)
+    standard = (outputs - outputs.mean(axis=0)) / (outputs.std(axis=0) + 1e-300)
+    slopes = least_squares(scaled, standard, ridge=0.01)
     kept = np.sort(np.argsort(-np.abs(slopes).max(axis=1), kind="stable")[:_MOST_FEATURES])
     features, values = [examples.features[index] for index in kept], examples.values[:, kept]
     distances = [index for index, feature in enumerate(features) if feature in errors]

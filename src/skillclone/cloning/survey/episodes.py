@@ -2,27 +2,30 @@
 
 import numpy as np
 
-from skillclone.arrays import Mask
+from skillclone.arrays import Array, Mask
+from skillclone.fitting.selection import least_squares
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.rehearsal.habits import distance
 
 _MANY_EPISODES = 9
+_SHORTEST_RANKED = 5  # rows
+_STILL_STEERS = 0.95  # the error of a law, against that of a constant
+_STILL_RESPONDS = 2.0  # the error of a plant model after a flag, against that before
 _LONGEST_BLOCK = 3000
 
 
 def good_episodes(logs: Demonstrations) -> tuple[Demonstrations, list[str]]:
     """The episodes worth imitating, by their return or else by whether they reached the goal."""
     if logs.rewards is not None:
-        returns = np.bincount(logs.episode_of_row, logs.rewards)
-        middle, why = np.median(returns), "the others earned less reward"
-        if len(returns) >= _MANY_EPISODES:
-            keep = returns >= max(
-                np.quantile(returns, 2 / 3), np.sort(returns)[-4] - 0.5 * abs(returns.max())
-            )
-        else:
-            # A few episodes differ mostly by their starts, so only plain failures go.
-            keep = returns >= middle - max(0.7 * abs(middle), 4 * (returns.max() - middle))
-            keep &= (returns >= 0.3 * returns.max()) | (returns.min() < 0)
+        returns = np.bincount(logs.episode_of_row, logs.rewards).astype(float)
+        lengths, why = np.bincount(logs.episode_of_row), "the others earned less reward"
+        # Where each row costs, a false start would outrank every real attempt.
+        keep = lengths >= _SHORTEST_RANKED
+        if lengths[keep].sum() <= len(logs) / 2:
+            keep[:] = True
+        if not keep.all():
+            why += " or were too short to judge"
+        keep[keep.copy()] = _well_rewarded(returns[keep])
     elif logs.goals:
         misses, why = _final_misses(logs), "the others did not reach the goal"
         keep = misses <= max(0.25, 2.5 * np.quantile(misses, 0.25))
@@ -34,6 +37,15 @@ def good_episodes(logs: Demonstrations) -> tuple[Demonstrations, list[str]]:
         f"Imitated {keep.sum()} of {len(keep)} episodes, as {why}. All show how the plant responds."
     )
     return logs.select(keep[logs.episode_of_row]), [note]
+
+
+def _well_rewarded(returns: Array) -> Mask:
+    middle, best = np.median(returns), returns.max()
+    if len(returns) >= _MANY_EPISODES:
+        return returns >= max(np.quantile(returns, 2 / 3), np.sort(returns)[-4] - 0.5 * abs(best))
+    # A few episodes differ mostly by their starts, so only plain failures go.
+    keep: Mask = returns >= middle - max(0.7 * abs(middle), 4 * (best - middle))
+    return keep & ((returns >= 0.3 * best) | (returns.min() < 0))
 
 
 def _final_misses(logs: Demonstrations) -> np.ndarray:
@@ -69,9 +81,35 @@ def event_flags(logs: Demonstrations) -> list[str]:
                 and happens.mean() >= 0.4
                 and np.median(share) > 0.25
                 and share.min() > 0
+                and not _carries_on(logs, before)
             ):
                 flags.append(name)
     return flags
+
+
+def _carries_on(logs: Demonstrations, before: Mask) -> bool:
+    """Whether the operator goes on steering, and the plant on responding, as they did `before`."""
+    varied = [name for name in logs.states if np.ptp(logs.table[name][before])]
+    known, actions = logs.columns([*varied, *logs.goal_columns]), logs.columns(logs.actions)
+    actions = actions / (actions.std(axis=0) + (np.ptp(actions, axis=0) == 0))
+    slips = _unexplained(known, actions, before)[~before]
+    if slips.var(axis=0).sum() >= _STILL_STEERS * actions[~before].var(axis=0).sum():
+        return False
+    rows = np.flatnonzero(logs.rows_after > 0)
+    earlier = before[rows + 1]
+    if earlier.all() or not earlier.any():
+        return False
+    smooth = logs.columns([name for name in varied if len(np.unique(logs.table[name])) > 2])
+    steps = smooth[rows + 1] - smooth[rows]
+    misses = _unexplained(np.hstack([known, actions])[rows], steps, earlier) ** 2
+    usual = misses[earlier].mean(axis=0) + 1e-3 * steps.var(axis=0)
+    return bool((misses[~earlier].mean(axis=0) <= _STILL_RESPONDS * usual).all())
+
+
+def _unexplained(known: Array, targets: Array, fitted: Mask) -> Array:
+    """What a line through the `fitted` rows leaves of each target, on every row."""
+    known, targets = known - known[fitted].mean(axis=0), targets - targets[fitted].mean(axis=0)
+    return targets - known @ least_squares(known[fitted], targets[fitted])
 
 
 def before_events(logs: Demonstrations, flags: list[str]) -> Mask:

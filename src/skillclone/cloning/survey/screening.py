@@ -62,5 +62,5 @@ def screen(logs: Demonstrations, good: Demonstrations) -> Screening:
     dropped |= {name: "only a count or a label" for name in counters if name not in heeded}
     if not dropped.keys().isdisjoint(moving.states):
         traces = Traces(moving.without(dropped))
-        columns = describe_columns(traces)
+        columns = describe_columns(traces) if traces.signals else []
     return Screening(traces, columns, events, dropped)

@@ -1,6 +1,9 @@
 """All that is learned from the logs before any controller: columns, plant and task."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from skillclone.cloning.survey.columns import join_angles
 from skillclone.cloning.survey.episodes import (
@@ -12,17 +15,21 @@ from skillclone.cloning.survey.modelling import model_plant, poor_fit, with_stat
 from skillclone.cloning.survey.screening import screen
 from skillclone.controllers.steps import Signal
 from skillclone.expr.nodes import Expr, call, names_in
+from skillclone.fitting.examples import Examples
+from skillclone.fitting.linear import fit_linear
 from skillclone.identification.forecasts import estimated_states, forecast
 from skillclone.identification.identified import Identified
 from skillclone.identification.traces import Traces
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
+from skillclone.program.tables import evaluate
 from skillclone.rehearsal.finish import find_finish, last_rows
 from skillclone.rehearsal.habits import distance
 from skillclone.rehearsal.task import Task, infer_task
 
 _ROWS_TO_IMITATE = 40_000
 _ROWS_TO_IDENTIFY = 4_000
+_ECHO_ERROR = 0.1  # of a column's variance
 _FIT_FOR_A_LOOSE_AIM = {"build up": 0.92, "mimic": 0.95}
 
 
@@ -66,8 +73,11 @@ def study(logs: Demonstrations, names: Names, *, insist: bool = False) -> Study:
     good = with_states(good.without(screened.dropped), model.memories)
     found, obstacle, events = model.found, model.obstacle, screened.events
     task, others = None, {}
+    if found and not obstacle and not len(Traces(_moving(found, good, events)).double_steps):
+        obstacle = "The episodes worth imitating are too short to show the task."
     if found and not obstacle:
         task, others = _task(found, good, events), _others(logs, found, angles, events)
+        others |= _echoes(joined, found, screened.dropped)
         if found.fit < _FIT_FOR_A_LOOSE_AIM.get(task.kind, 0) and not insist:
             task, obstacle = None, poor_fit(found)  # a loose aim in a loose model would mislead
     prelude = (*angles, *model.memories)
@@ -76,10 +86,15 @@ def study(logs: Demonstrations, names: Names, *, insist: bool = False) -> Study:
     )
 
 
-def _task(found: Identified, good: Demonstrations, events: list[str]) -> Task:
+def _moving(found: Identified, good: Demonstrations, events: list[str]) -> Demonstrations:
+    """The rows and states of the good episodes that show the task."""
     logs = thinned_logs(good, 3 * _ROWS_TO_IDENTIFY)
     logs = logs.select(before_events(logs, events)) if events else logs
-    logs = replace(logs, states=found.traces.logs.states)
+    return replace(logs, states=found.traces.logs.states)
+
+
+def _task(found: Identified, good: Demonstrations, events: list[str]) -> Task:
+    logs = _moving(found, good, events)
     traces, plant = Traces(logs), found.plant
     states = estimated_states(plant, traces)
     arrivals = dict(
@@ -108,3 +123,16 @@ def _others(
         else:
             others[signal.name] = 0.0
     return others
+
+
+def _echoes(logs: Demonstrations, found: Identified, dropped: Iterable[str]) -> dict[str, Expr]:
+    """Lines for the dropped columns that follow the plant, as a user's feature may read them."""
+    names = (*(name for name in logs.states if name in found.plant.states), *logs.goal_columns)
+    examples = Examples(names, logs.columns(names), np.ones(len(logs)), logs.episode_of_row)
+    echoes = {}
+    for name in dropped:
+        values = logs.table[name]
+        line = fit_linear(examples, values, price=0.1).expr()
+        if np.var(values - evaluate([line], logs.table)[:, 0]) < _ECHO_ERROR * values.var():
+            echoes[name] = line
+    return echoes
