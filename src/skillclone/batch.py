@@ -10,10 +10,10 @@ from skillclone.cloning.learning import learn
 from skillclone.cloning.settings import Progress
 from skillclone.controllers.controller import Controller
 from skillclone.errors import OptionError, SkillcloneError, unknown
-from skillclone.evaluation.closed_loop import anchored
 from skillclone.logs.options import LogOptions, LogSource
 from skillclone.logs.reading import read_logs
 from skillclone.parallel import run_all
+from skillclone.plants.catalogue import anchored
 from skillclone.wording import aligned, printable
 
 

@@ -17,12 +17,12 @@ FORCE = Actuator("force", -4.0, 4.0)
 GEAR = Actuator("gear", 1.0, 5.0, levels=(1.0, 2.0, 5.0))
 
 
-@pytest.fixture(autouse=True)
 def fit_oblique(examples, actions, actuators, *, max_leaves, steps=2000):
     learner = ObliqueLearner(examples, actions, actuators)
     return learner.fit(examples, actions, max_leaves=max_leaves, steps=steps)
 
 
+@pytest.fixture(autouse=True)
 def one_thread():
     """As in `learn`. Threads only slow such small products down."""
     with threadpool_limits(1):

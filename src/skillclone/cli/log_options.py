@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from skillclone.cli.help import COLUMNS, FILES, MAIN
+from skillclone.cli.pairs import pairs
 from skillclone.errors import OptionError
 from skillclone.logs.options import FLAGS
 
@@ -103,21 +104,12 @@ def _goals(texts: list[str]) -> dict[str, str | float]:
     return goals
 
 
-def _limits(texts: list[str]) -> dict[str, tuple[float, float]]:
-    limits = {}
-    for text in texts:
-        name, _, span = text.rpartition("=")
-        try:
-            low, high = map(float, span.split(":"))
-        except ValueError:
-            name = ""
-        if not name:
-            raise OptionError(f"Write --limit as COLUMN=LOW:HIGH, not {text!r}.")
-        limits[name.strip()] = (low, high)
-    return limits
+def _span(text: str) -> tuple[float, float]:
+    low, high = map(float, text.split(":"))
+    return low, high
 
 
 _PARSERS: dict[str, Callable[[Any], object]] = {
     "goals": _goals,
-    "limits": _limits,
+    "limits": lambda texts: pairs("--limit", "COLUMN=LOW:HIGH", texts, _span),
 }

@@ -8,7 +8,8 @@ from skillclone.errors import OptionError
 Value = TypeVar("Value")
 
 SETTING = "NAME=NUMBER|LOW:HIGH"
-PLANTS = "ice-cube, cart-pole, crane, acrobot, gym:ID, model.fmu or file.py:object."
+BUILT_IN = "ice-cube, cart-pole, crane, acrobot"
+PLANTS = f"{BUILT_IN}, gym:ID, model.fmu or file.py:object."
 
 
 def pairs(

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from pathlib import Path
 
 from skillclone.controllers.controller import Controller, loaded
 from skillclone.controllers.schema import Actuator, Sensor
@@ -15,7 +14,7 @@ from skillclone.evaluation.results import Evaluation, Point
 from skillclone.evaluation.wiring import Wiring, match, named_after, same_pace, wire
 from skillclone.files import PathLike
 from skillclone.parallel import run_all
-from skillclone.plants.catalogue import BUILT_IN, open_plant
+from skillclone.plants.catalogue import anchored, open_plant
 from skillclone.plants.episodes import episode_seeds
 from skillclone.plants.operator import Operator
 from skillclone.plants.plant import Plant, Settings, draw
@@ -129,13 +128,6 @@ def prepare(
 
 def _run_elsewhere(recipe: Callable[[], tuple[Job, tuple[str, ...]]]) -> Point:
     return run_job(recipe()[0])
-
-
-def anchored(plant: object) -> object:
-    """A plant's file by its full path, as a worker may have started in another folder."""
-    if isinstance(plant, str | Path) and plant not in BUILT_IN and str(plant)[:4] != "gym:":
-        return str(Path(plant).absolute())
-    return plant
 
 
 def _combinations(

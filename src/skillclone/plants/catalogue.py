@@ -30,6 +30,13 @@ def open_plant(source: object, *, sample_time: float = 1.0) -> Plant:
     return _from_object(source, getattr(source, "__name__", type(source).__name__))
 
 
+def anchored(plant: object) -> object:
+    """A plant's file by its full path, as a worker may have started in another folder."""
+    if isinstance(plant, str | Path) and plant not in BUILT_IN and str(plant)[:4] != "gym:":
+        return str(Path(plant).absolute())
+    return plant
+
+
 def _from_text(text: str, sample_time: float) -> Plant:
     if text in BUILT_IN:
         return BUILT_IN[text]

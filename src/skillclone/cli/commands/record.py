@@ -6,13 +6,12 @@ from typing import Annotated
 import typer
 
 import skillclone
+from skillclone.cli.pairs import BUILT_IN
 from skillclone.wording import counted
-
-_PLANTS = "ice-cube, cart-pole, crane, acrobot, gym:ID or file.py:object."
 
 
 def record(
-    plant: Annotated[str, typer.Argument(help=_PLANTS)],
+    plant: Annotated[str, typer.Argument(help=f"{BUILT_IN}, gym:ID or file.py:object.")],
     folder: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="Where kept runs go.")
     ],
