@@ -76,6 +76,8 @@ def test_each_built_in_plant_is_cloned(name):
     [
         ({"method": "best"}, "Choose from: 'auto'"),
         ({"model": "rules"}, "continuous"),
+        ({"features": ["e=x"]}, "names and expressions"),
+        ({"methd": "direct"}, "Choose from: 'method'"),
         ({"max_rules": 0}, "max_rules"),
         ({"features": {"x": "v"}}, "name of its own"),
         ({"features": {"f": "log(v - 100)"}}, "no finite value"),

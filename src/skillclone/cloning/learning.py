@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from typing import Unpack
 
 from threadpoolctl import threadpool_limits
@@ -21,8 +22,9 @@ from skillclone.cloning.settings import (
 from skillclone.cloning.simulator.tuning import check_simulator, try_in_simulator
 from skillclone.cloning.survey.study import study
 from skillclone.controllers.controller import Controller
+from skillclone.errors import OptionError, unknown
 from skillclone.logs.demonstrations import Demonstrations
-from skillclone.logs.options import LogOptions, LogSource
+from skillclone.logs.options import FLAGS, LogOptions, LogSource
 from skillclone.logs.reading import read_logs
 from skillclone.plants.catalogue import open_plant
 from skillclone.program.builder import Names
@@ -81,6 +83,9 @@ def learn(
         progress: Called with what is being done, and the share of the work that is done.
         **log_options: The columns' roles, as `LogOptions` describes. `actions` is required.
     """
+    if stray := set(log_options) - set(FLAGS):
+        options = [*(each.name for each in fields(Settings)), *FLAGS]
+        raise OptionError(unknown("option", min(stray), options))
     settings = Settings(
         method=method,
         model=model,

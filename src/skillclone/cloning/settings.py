@@ -43,6 +43,9 @@ class Settings:
     workers: int = -1
 
     def __post_init__(self) -> None:
+        pairs = self.features.items() if isinstance(self.features, Mapping) else [(None, None)]
+        if not all(isinstance(name, str) and isinstance(text, str) for name, text in pairs):
+            raise OptionError('Give features as names and expressions: {"error": "x - goal"}.')
         choices = {"method": Method, "model": ModelKind, "formulation": Formulation}
         for name, kind in (choices | {"dynamics": Dynamics, "pace": Pace}).items():
             if getattr(self, name) not in get_args(kind):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
 from skillclone.expr.nodes import Expr
-from skillclone.models.formulas import Formula
+from skillclone.models.formulas import Choice, Formula, Linear
 
 
 class Leaf(Struct, frozen=True, tag="leaf"):
@@ -39,3 +39,19 @@ def branches(tree: Tree, path: Path = ()) -> Iterator[tuple[Path, Leaf]]:
     else:
         yield from branches(tree.yes, (*path, (tree.test, True)))
         yield from branches(tree.no, (*path, (tree.test, False)))
+
+
+def rewritten(
+    tree: Tree, each_sum: Callable[[Linear, int | None], Linear], each_test: Callable[[Expr], Expr]
+) -> Tree:
+    """`tree` with other sums and tests. A sum comes with its target's index, or None if a score."""
+    if isinstance(tree, Split):
+        yes, no = (rewritten(side, each_sum, each_test) for side in (tree.yes, tree.no))
+        return Split(each_test(tree.test), yes, no)
+    formulas = (
+        each_sum(each, index)
+        if isinstance(each, Linear)
+        else Choice(each.levels, tuple(each_sum(score, None) for score in each.scores))
+        for index, each in enumerate(tree.formulas)
+    )
+    return Leaf(tuple(formulas), tree.support, tree.errors)

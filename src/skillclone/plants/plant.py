@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 from skillclone.arrays import Array, Mask
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import OptionError, unknown
-from skillclone.errors import PlantError as PlantError
 from skillclone.plants.controls import Control
 from skillclone.plants.pictures import Moment, Picture
 

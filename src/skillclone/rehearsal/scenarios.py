@@ -109,14 +109,9 @@ def _domain(name: str, found: Identified, task: Task) -> tuple[float, float]:
     low, high = values.min() - margin, values.max() + margin
     if read and values.min() > 0:
         low = max(low, 0.5 * values.min())
-    if not isinstance(task.goals.get(name, ""), str):  # a fixed goal may be a wall or the ground
-        habit, goal = task.habits[name], float(task.goals[name])
-        if (
-            name in task.logs.goals
-            and habit.below < 0.25 * habit.reach < values.max() - goal
-            and task.ends_on_event
-        ):
-            low = goal + 0.3 * habit.reach
+    if side := task.side(name):  # the goal is a wall or the ground, so keep well clear of it
+        clear = float(task.goal_values(name)[0]) + side * 0.3 * task.habits[name].reach
+        low, high = (clear, high) if side > 0 else (low, clear)
     floor, ceiling = equation.floor, equation.ceiling
     return max(low, -np.inf if floor is None else floor), min(
         high, np.inf if ceiling is None else ceiling

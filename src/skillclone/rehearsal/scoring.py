@@ -13,6 +13,7 @@ from skillclone.arrays import Array, Mask
 from skillclone.rehearsal.habits import distance
 from skillclone.rehearsal.task import Task
 
+_THROUGH = 0.03  # of the reach
 _WORST = 1e7
 _ENDING = 0.17  # the share of a run in which it must have settled
 _STRAYING_ALLOWED = 1.3  # times the operator's own
@@ -55,7 +56,9 @@ def _holding(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:
         goal = runs.goals.get(name, habit.rest)
         error = distance(values, goal, angle=angle)
         if name in task.goals:
-            missing = missing + (error / task.tolerance(name)) ** 2
+            # A contact is never made by closing in on it for ever, so aim a little through it.
+            through = _THROUGH * habit.reach * task.side(name)
+            missing = missing + ((error + through) / task.tolerance(name)) ** 2
         else:
             last = error[:, -ending:]
             # Where a state rests may depend on the goal or the load, unless it rests at zero.
@@ -69,6 +72,8 @@ def _holding(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:
         straying = straying + _rushing(task, name, runs, haste) ** 2
     misses = _log(16 * missing)
     cost = 0.6 * haste * misses.mean(axis=1) + 0.7 * misses[:, -ending:].mean(axis=1)
+    for name in filter(task.side, task.goals):
+        cost = cost + _contact(task, name, runs, missing)
     cost = cost + 0.3 * _log(4 * unrest) + 0.7 * _log(straying)
     near = missing[:, -ending:].max(axis=1) < np.sqrt(len(task.goals))
     return cost, near & (straying < 50) & (unrest < 2 * len(runs.states))
@@ -86,6 +91,15 @@ def _straying(task: Task, name: str, error: Array, first: Array, haste: float) -
     under = np.minimum(1.2 * first, 0) - allowed * below - spare - error.min(axis=1)
     over = error.max(axis=1) - np.maximum(1.2 * first, 0) - allowed * above - spare
     return np.maximum(np.maximum(under, over), 0) / (0.3 * habit.reach)
+
+
+def _contact(task: Task, name: str, runs: Runs, missing: Array) -> Array:
+    """The model lets a run pass through the ground, so it is also judged where it first touches."""
+    clearance = task.side(name) * (runs.states[name] - runs.goals[name]) / task.habits[name].reach
+    touching = clearance < _THROUGH
+    first = np.where(touching.any(axis=1), touching.argmax(axis=1), -1)
+    state_then = np.take_along_axis(missing, first[:, None], axis=1)[:, 0]
+    return 1.5 * _log(state_then) + 1.0 * (clearance.min(axis=1) > 0)
 
 
 def _rushing(task: Task, name: str, runs: Runs, haste: float) -> Array:

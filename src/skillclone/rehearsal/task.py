@@ -49,6 +49,14 @@ class Task:
     def goal_values(self, state: str) -> Array:
         return _column(self.logs, self.goals[state])
 
+    def side(self, state: str) -> float:
+        """1 or -1 if an event marks meeting the state's goal from above or below; otherwise 0."""
+        if not self.ends_on_event or state not in self.goals:
+            return 0.0
+        firsts = (self.logs.table[state] - self.goal_values(state))[self.attempts[:, 0]]
+        shares = firsts / self.habits[state].reach
+        return float(np.sign(shares[0])) if (shares * np.sign(shares[0]) > 0.4).all() else 0.0
+
     def tolerance(self, state: str) -> float:
         """How near its goal a state must stay to count as there: about as near as the operator."""
         habit = self.habits[state]

@@ -7,6 +7,7 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.errors import OptionError, unknown
+from skillclone.wording import counted
 
 _DISTINCT = 0.2  # of the levels' main effect; less than this is no second direction
 _MOST_SETS = 2
@@ -42,7 +43,7 @@ def best_sets(shares: Mapping[str, Array], named: Sequence[str]) -> list[list[st
     count = len(shares[moved[0]]) if moved else 1
     if named and len(set(named)) != count:
         raise OptionError(
-            f"Name {count} dependent variable(s): one for each way in which the actions push."
+            f"Name {counted(count, 'dependent variable')}: one for each way that the actions push."
         )
     volumes = {
         chosen: abs(np.linalg.det([shares[state] for state in chosen]))

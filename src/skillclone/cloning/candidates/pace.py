@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from skillclone.controllers.steps import Law, Step
 from skillclone.expr.nodes import Expr, Knob
-from skillclone.models.formulas import Formula, Linear, Term
+from skillclone.models.formulas import Linear, Term
 from skillclone.models.rules import RuleList
-from skillclone.models.trees import Leaf, Split, Tree
+from skillclone.models.trees import Leaf, rewritten
 from skillclone.rehearsal.contest import Candidate
 
 HASTE = {"operator": 1.0, "faster": 2.0, "gentler": 0.4}
@@ -43,23 +43,11 @@ def _single_formulas(steps: Sequence[Step]) -> Iterator[tuple[str, dict[Expr, fl
 
 def _step(step: Step) -> Step:
     if isinstance(step, Law) and not isinstance(step.model, RuleList):
-        return replace(step, model=_tree(step.model))
+        return replace(step, model=rewritten(step.model, _linear, lambda test: test))
     return step
 
 
-def _tree(tree: Tree) -> Tree:
-    if isinstance(tree, Leaf):
-        return replace(tree, formulas=tuple(map(_formula, tree.formulas)))
-    return Split(tree.test, _tree(tree.yes), _tree(tree.no))
-
-
-def _formula(formula: Formula) -> Formula:
-    if isinstance(formula, Linear):
-        return _linear(formula)
-    return replace(formula, scores=tuple(map(_linear, formula.scores)))
-
-
-def _linear(linear: Linear) -> Linear:
+def _linear(linear: Linear, target: int | None) -> Linear:
     return replace(linear, terms=tuple(Term(_held(t.coefficient), t.feature) for t in linear.terms))
 
 

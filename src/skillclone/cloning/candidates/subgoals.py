@@ -30,6 +30,7 @@ from skillclone.models.formulas import Linear, Term
 from skillclone.models.trees import Leaf, Split, Tree
 from skillclone.program.tables import evaluate
 from skillclone.rehearsal.contest import Candidate
+from skillclone.wording import counted
 
 _MOST_STAGES = 3
 _SWITCHES = np.array([0.8, 0.6, 0.45, 0.3, 0.2, 0.12, 0.06])  # shares of the greatest distance
@@ -204,7 +205,9 @@ def _candidate(senses: Senses, lesson: Lesson, plan: _Plan) -> Candidate:
         Law(logs.actions, law, "An LQ regulator for each stage, aimed at its subgoal"),
         *senses.expectations(),
     )
-    return Candidate(f"subgoals, {len(plan.stages)} stage(s) by {plan.lead}", "subgoals", steps)
+    return Candidate(
+        f"subgoals, {counted(len(plan.stages), 'stage')} by {plan.lead}", "subgoals", steps
+    )
 
 
 def _regulator(senses: Senses, lesson: Lesson, lead: str, stage: _Stage) -> Tree:

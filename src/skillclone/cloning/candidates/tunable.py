@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from skillclone.arrays import Array
 from skillclone.expr.nodes import Call, Expr, Knob, call
-from skillclone.models.formulas import Choice, Formula, Linear, Term
+from skillclone.models.formulas import Linear, Term
 from skillclone.models.model import Model
 from skillclone.models.rules import RuleList
-from skillclone.models.trees import Leaf, Split, Tree
+from skillclone.models.trees import rewritten
 from skillclone.program.tables import evaluate
 
 _SCORE_SPREAD = 3.0
@@ -23,23 +23,13 @@ def tunable(model: Model, table: Mapping[str, Array], spreads: Sequence[float]) 
             replace(r, conditions=tuple(_test(c, table) for c in r.conditions)) for r in model.rules
         ]
         return replace(model, rules=tuple(rules))
-    return _tree(model, table, spreads)
 
+    def each_sum(linear: Linear, target: int | None) -> Linear:
+        if target is not None:
+            return _linear(linear, spreads[target], table)
+        return _linear(linear, _SCORE_SPREAD, table) if linear.terms else linear
 
-def _tree(tree: Tree, table: Mapping[str, Array], spreads: Sequence[float]) -> Tree:
-    if isinstance(tree, Leaf):
-        formulas = (_formula(*pair, table) for pair in zip(tree.formulas, spreads, strict=True))
-        return replace(tree, formulas=tuple(formulas))
-    return Split(
-        _test(tree.test, table), _tree(tree.yes, table, spreads), _tree(tree.no, table, spreads)
-    )
-
-
-def _formula(formula: Formula, spread: float, table: Mapping[str, Array]) -> Formula:
-    if isinstance(formula, Linear):
-        return _linear(formula, spread, table)
-    scores = [_linear(s, _SCORE_SPREAD, table) if s.terms else s for s in formula.scores]
-    return Choice(formula.levels, tuple(scores))
+    return rewritten(model, each_sum, lambda test: _test(test, table))
 
 
 def _linear(linear: Linear, spread: float, table: Mapping[str, Array]) -> Linear:

@@ -19,6 +19,7 @@ from skillclone.fitting.examples import Examples
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
+from skillclone.wording import counted
 
 GOAL_NOTE = "Distance from the goal"
 
@@ -87,7 +88,9 @@ def parse_features(logs: Demonstrations, settings: Settings) -> list[Signal]:
     columns = run_steps(signals, logs.table, logs.edges)
     for name, column in columns.items():
         if bad := int((~np.isfinite(column)).sum()):
-            raise ExpressionError(f"The feature {name!r} has no finite value on {bad:,} row(s).")
+            raise ExpressionError(
+                f"The feature {name!r} has no finite value on {counted(bad, 'row')}."
+            )
     return signals
 
 

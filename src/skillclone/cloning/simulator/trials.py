@@ -8,12 +8,13 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.controllers.controller import Controller
+from skillclone.errors import PlantError
 from skillclone.evaluation.estimates import Estimate, mean_of, share_of
 from skillclone.evaluation.jobs import Job
 from skillclone.evaluation.wiring import wire
 from skillclone.plants.episodes import Episode, PolicyMaker, episode_seeds, run_episodes
 from skillclone.plants.operator import Policy, Readings
-from skillclone.plants.plant import Ending, Plant, PlantError, draw
+from skillclone.plants.plant import Ending, Plant, draw
 from skillclone.plants.success import settling_steps
 
 _MOST_EPISODES = 1_000_000
