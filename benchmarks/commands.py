@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
@@ -16,21 +15,32 @@ import skillclone
 from skillclone.plants.catalogue import BUILT_IN
 
 CRANE = ["crane.json", "--plant", "crane"]
+TEACHER = """
+from math import tanh
+
+def act(s):
+    return [1.5 * tanh(s["x"] - s["x_goal"]) + 2.5 * s["v"] + 30 * s["tilt"] + 7 * s["tilt_rate"]]
+"""
+
+
+# A child inherits its parent's peak memory, so a small process starts each command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run([sys.executable, "-m", "skillclone", *sys.argv[1:]], check=True, stdout=sys.stderr)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def timed(name, *arguments, repeats=2, environment=None):
     """The quickest of a few runs of one command."""
     runs = []
     for _ in range(repeats):
-        began = time.perf_counter()
-        command = [sys.executable, "-m", "skillclone", *arguments]
-        with subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, env=os.environ | (environment or {})
-        ) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"This failed: skillclone {' '.join(arguments)}")
-        runs.append((time.perf_counter() - began, usage.ru_maxrss))
+        command = [sys.executable, "-c", LAUNCHER, *arguments]
+        done = subprocess.run(command, capture_output=True, env=os.environ | (environment or {}))
+        if done.returncode:
+            sys.exit(done.stderr.decode())
+        runs.append([*map(float, done.stdout.split())])
     seconds, kilobytes = min(runs)
     return Row(name, seconds, f"{kilobytes / 1024:.0f} MB")
 
@@ -86,6 +96,8 @@ def whole_commands():
             "export --to c --verify", "export", "crane.json", "--to=c", "-o", "c", "--verify"
         )
         yield timed("export --to python", "export", "crane.json", "--to=python", "-o", "python")
+        Path("teacher.py").write_text(TEACHER)
+        yield timed("distil, on the cart-pole", "distil", "teacher.py:act", "--plant=cart-pole")
         yield timed("demo", "demo")
 
 

@@ -6,6 +6,7 @@ Peers that are not installed are skipped: pip install cubist lightgbm Orange3
 """
 
 import sys
+import warnings
 from importlib.util import find_spec
 
 from commands import first_run, large_logs, start_up, whole_commands
@@ -30,6 +31,7 @@ BENCHMARKS = {
 
 
 def main():
+    warnings.simplefilter("ignore", UserWarning)  # the peers' own
     names = sys.argv[1:] or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
         sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from: {', '.join(BENCHMARKS)}.")

@@ -3,6 +3,8 @@
 Commands reach the API by names that load on first use, so that `--help` starts at once.
 """
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -57,6 +59,9 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
+    # Importing makes many objects that live for good. Sweeping them often, and at exit, is wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (SkillcloneError, OSError) as error:  # the latter, such as a full disk

@@ -122,7 +122,12 @@ class _Roads:
             senses_for(seen.found, seen.task, known, delay, names), delay, settings
         )
         # The less the plant model has earned, the nearer refinement stays to the operator.
-        loyalty = _LOYALTY[seen.task.kind] + 4 * max(0.0, _WELL_KNOWN - seen.found.fit)
+        # Feedback on a goal forgives a model's errors; a free swing piles them up.
+        holds = seen.task.kind == "hold"
+        doubt = 4 * (_WELL_KNOWN - seen.found.fit) if holds else 30 * (0.99 - seen.found.fit)
+        loyalty = _LOYALTY[seen.task.kind] + max(doubt, 0.0)
+        if not holds and doubt > 0.6 and settings.method == "auto" and not settings.needs_plant:
+            candidates = [each for each in candidates if each.method == "direct"]
         results = self._rehearse(candidates, loyalty if settings.refine else None)
         guessed = seen.task.kind in ("build up", "mimic") and not settings.needs_plant
         if guessed and _passes(results) < 0.3:

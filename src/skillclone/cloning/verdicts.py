@@ -16,6 +16,7 @@ from skillclone.rehearsal.task import Task
 _TRUSTED_FIT, _LEAST_FIT = 0.85, 0.75  # on average, and for each state
 _TRUSTED_SUCCESS = 0.9  # from the logged starts and goals
 _TRUSTED_MARGIN = 0.6  # in all other scenarios
+_TRUSTED_FOR_A_SWING = 0.97  # the mean fit, where no goal draws a run back
 _TRUSTED_ROWS = 100
 _KINDS = {"scores": "linear scores", "rules": "rule list"}
 
@@ -104,6 +105,7 @@ def _verdict(
     if len(seen.found.traces.steps) < _TRUSTED_ROWS:
         reasons.append(f"Under {_TRUSTED_ROWS} rows are too few to vouch for a plant model.")
         sound = False
+    sound &= seen.task.kind == "hold" or seen.found.fit >= _TRUSTED_FOR_A_SWING
     trust: Trust = "trustworthy" if sound and seen.found.fit >= _TRUSTED_FIT else "doubtful"
     return Verdict(trust, tuple(reasons), contenders, tuple(notes))
 

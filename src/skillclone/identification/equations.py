@@ -20,7 +20,7 @@ from skillclone.program.tables import evaluate
 
 Integrator = Literal["start", "midpoint"]
 
-_MOST_TERMS = 9
+_MOST_TERMS = 14
 _SLIGHT_WEIGHT = 0.005
 _OUTLIER = 8.0  # robust deviations; such steps are knocks that no smooth equation should follow
 

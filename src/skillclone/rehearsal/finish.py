@@ -2,29 +2,35 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial, reduce
 from itertools import combinations
 
 import numpy as np
 
 from skillclone.arrays import Array, Indices
-from skillclone.expr.nodes import Expr, call, names_in
+from skillclone.expr.nodes import Expr, call, minus, names_in
 from skillclone.expr.numbers import significant
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.models.formulas import Linear, Term
 from skillclone.program.tables import evaluate
 
 _DIRECTIONS = 48
+_MOST_LINES = 8
 _MOST_EPISODES_CROSS = 0.8
 _MOST_STATES = 6  # among more, some pair would part a few endings from the rest by chance
 
 
 @dataclass(frozen=True)
 class Finish:
-    """Episodes end once `progress` reaches `line`. `span` is how far the logs begin from it."""
+    """Episodes seem to end once `progress` reaches `line`.
+
+    A few endings fit several lines. `lead` is the distance past the hardest of them, as a share
+    of the logs' span: below zero until all are crossed at once.
+    """
 
     progress: Expr
     line: float
-    span: float
+    lead: Expr
 
 
 def last_rows(logs: Demonstrations) -> Indices:
@@ -56,8 +62,15 @@ def find_finish(logs: Demonstrations, arrivals: Mapping[str, Array]) -> Finish |
         if crossing[best] >= _MOST_EPISODES_CROSS and _is_stated(
             logs, measures[best], lines[best], spans[best]
         ):
-            line = max(lines[best], np.quantile(reached[:, best], 0.2))
-            return Finish(measures[best], float(line), float(spans[best]))
+            lines = np.maximum(lines, np.quantile(reached, 0.2, axis=0))
+            rivals = np.flatnonzero(crossing >= crossing[best])
+            leads = (
+                call("div", minus(measures[each], lines[each]), spans[each])
+                for each in np.union1d(
+                    best, rivals[np.linspace(0, len(rivals) - 1, _MOST_LINES, dtype=int)]
+                )
+            )
+            return Finish(measures[best], float(lines[best]), reduce(partial(call, "min"), leads))
     return None
 
 

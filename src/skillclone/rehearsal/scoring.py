@@ -116,10 +116,18 @@ def _rushing(task: Task, name: str, runs: Runs, haste: float) -> Array:
 
 
 def _arriving(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:
-    arrived = runs.shortfall <= 0
-    return 8 * haste * runs.waiting + np.where(
-        arrived, 0, 1 + 2 * np.fmin(runs.shortfall, 2)
-    ), arrived
+    arrived, overspeed = runs.shortfall <= 0, np.zeros(1)
+    for name, values in runs.states.items():
+        if name not in task.logs.angles:
+            # On the way, beyond the range of the logs, the plant model is not to be believed.
+            logged = task.logs.table[name]
+            on_the_way = np.linspace(0, 1, values.shape[1] + 1)[1:, None] <= runs.waiting[:, None]
+            beyond = np.abs(values - (logged.max() + logged.min()) / 2) / np.ptp(logged) - 0.8
+            overspeed = overspeed + np.where(on_the_way, np.fmin(beyond, 1), 0).clip(0).max(axis=1)
+    waited = 8 * haste * runs.waiting + 6 * overspeed
+    return waited + np.where(arrived, 0, 2 + 2 * np.fmin(runs.shortfall, 2)), arrived & (
+        overspeed < 0.2
+    )
 
 
 def _building_up(task: Task, runs: Runs, haste: float) -> tuple[Array, Mask]:

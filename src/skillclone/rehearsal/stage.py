@@ -180,10 +180,9 @@ class Rehearsal:
         finish = self.stage.task.finish
         if finish is None:
             return [builder.let(name, 0.0) for name in ("waiting", "shortfall")]
-        progress = substitute(finish.progress, states.__getitem__)
         nearest, waiting = builder.fresh("nearest"), builder.fresh("waiting")
         # Measured from well behind the line, so that it can start at zero.
-        come = total([call("div", minus(progress, finish.line), finish.span), 2.0])
+        come = total([substitute(finish.lead, states.__getitem__), 2.0])
         builder.assign(nearest, call("max", call("previous", nearest), come))
         builder.assign(waiting, total([call("previous", waiting), call("lt", nearest, 2)]))
         return [waiting, builder.let("shortfall", minus(2.0, nearest))]

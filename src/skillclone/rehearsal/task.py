@@ -83,7 +83,7 @@ def infer_task(
     usual = np.quantile(lengths, 0.8)
     if np.ptp(lengths) > 0.1 * lengths.max():
         # Attempts that were cut short say little about how long the job takes.
-        usual = max(1.3 * usual, _TIME_TO_SETTLE if kind == "hold" else 0)
+        usual = max(1.3 * usual, _TIME_TO_SETTLE) if kind == "hold" else 1.6 * usual
     steps = int(np.clip(usual, _SHORTEST_RUN, _LONGEST_RUN))
     unbraked = tuple(name for name in goals if name not in (*speeds, *speeds.values()))
     return Task(kind, goals, finish, habits, logs, attempts, steps, ends_on_event, unbraked)
