@@ -64,3 +64,11 @@ def test_effective_actions_match_the_program_that_rehearsal_runs():
     responses = [Response("u", dead_time, weight) for dead_time in (0, 3) for weight in (1, 0.3)]
     expected = evaluate([effective(each) for each in responses], logs.table, logs.edges)
     assert Traces(logs).effective(responses) == pytest.approx(expected)
+
+
+def test_a_state_lost_in_noise_does_not_count_against_a_rehearsal():
+    rng = np.random.default_rng(0)
+    found = studied(
+        [log.assign(v=log.v + 0.3 * rng.standard_normal(200)) for log in cart_logs()]
+    ).found
+    assert found.clear_fit == found.plant.equation("x").fit > found.fit

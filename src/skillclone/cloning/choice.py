@@ -124,7 +124,9 @@ class _Roads:
         # The less the plant model has earned, the nearer refinement stays to the operator.
         # Feedback on a goal forgives a model's errors; a free swing piles them up.
         holds = seen.task.kind == "hold"
-        doubt = 4 * (_WELL_KNOWN - seen.found.fit) if holds else 30 * (0.99 - seen.found.fit)
+        doubt = (
+            min(4 * (_WELL_KNOWN - seen.found.fit), 1) if holds else 30 * (0.99 - seen.found.fit)
+        )
         loyalty = _LOYALTY[seen.task.kind] + max(doubt, 0.0)
         if not holds and doubt > 0.6 and settings.method == "auto" and not settings.needs_plant:
             candidates = [each for each in candidates if each.method == "direct"]

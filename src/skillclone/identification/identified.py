@@ -18,6 +18,7 @@ from skillclone.models.formulas import Linear
 from skillclone.program.tables import evaluate
 
 FOLDS = 3
+_DROWNED = 0.3  # noise, against the deviation of a state's change over the horizon
 _SLIGHT, _NEARLY_STRAIGHT = 0.04, 0.15  # of a rate's deviation
 
 
@@ -40,6 +41,22 @@ class Identified:
         """The mean held-out fit of the states that have an equation."""
         fits = [e.fit for e in self.plant.equations if e.rate.terms]
         return float(np.mean(np.maximum(fits, 0))) if fits else 0.0
+
+    @property
+    def clear_fit(self) -> float:
+        """`fit`, without the states whose changes the sensors' noise all but hides.
+
+        No model could forecast those. A state with a goal always counts, and there must be one.
+        """
+        logs, steps = self.traces.logs, self.plant.horizon
+        rows = np.flatnonzero(logs.rows_after >= steps)
+        fits = []
+        for equation in self.plant.equations:
+            values = self.states[equation.name]
+            clear = equation.noise < _DROWNED * np.std(values[rows + steps] - values[rows])
+            if equation.rate.terms and (clear or equation.name in logs.goals):
+                fits.append(max(equation.fit, 0))
+        return float(np.mean(fits)) if fits and logs.goals else self.fit
 
     @cached_property
     def gains(self) -> dict[str, Array]:

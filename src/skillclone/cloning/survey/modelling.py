@@ -82,7 +82,9 @@ def _modelled(traces: Traces, columns: list[Column], names: Names) -> Modelling:
         if not gains.any():
             why = "no state clearly responds to it"
             return Modelling(found, f"The effect of {action!r} cannot be identified: {why}.")
-    usable = found.fit >= _USABLE_FIT and set(logs.goals) <= set(found.plant.states)
+    usable = max(found.fit, found.clear_fit) >= _USABLE_FIT and set(logs.goals) <= set(
+        found.plant.states
+    )
     return Modelling(found, "" if usable else poor_fit(found))
 
 
