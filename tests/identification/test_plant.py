@@ -71,4 +71,4 @@ def test_a_state_lost_in_noise_does_not_count_against_a_rehearsal():
     found = studied(
         [log.assign(v=log.v + 0.3 * rng.standard_normal(200)) for log in cart_logs()]
     ).found
-    assert found.clear_fit == found.plant.equation("x").fit > found.fit
+    assert found.clear_fit > 0.98 > 0.9 > found.fit
