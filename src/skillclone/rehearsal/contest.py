@@ -182,8 +182,9 @@ def contest(
             parallel(delayed(entry.refine)(generations) for entry in running)
             progress((number + 1) / len(_ROUNDS))
         entries.sort(key=lambda entry: entry.rank)
-        entries = list({entry.candidate.name: entry for entry in reversed(entries)}.values())
-        entries.sort(key=lambda entry: entry.rank)
+        # Of a candidate and its forks, only the best is reported.
+        best = {entry.candidate.name: entry for entry in reversed(entries)}
+        entries = sorted(best.values(), key=lambda entry: entry.rank)
         if loyalty is not None:
             entries[0].simplify()
         return list(parallel(delayed(entry.result)() for entry in entries))

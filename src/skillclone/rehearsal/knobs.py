@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from skillclone.controllers.steps import Signal, Step, needed_steps
-from skillclone.expr.nodes import Call, Expr, Knob, product, substitute, total, walk
+from skillclone.expr.nodes import Call, Expr, Knob, product, total, walk
 from skillclone.models.formulas import Linear, Term
 from skillclone.models.trees import Split
 
@@ -29,7 +29,7 @@ def settled(
         if isinstance(expr, Call):
             return _folded(expr.operator, tuple(map(settle, expr.arguments)))
         if isinstance(expr, str):
-            return substitute(expr, lambda name: aliases.get(name, name))
+            return aliases.get(expr, expr)
         return float(numbers.get(expr, expr) if isinstance(expr, Knob) else expr)
 
     for signal in (step for step in steps if isinstance(step, Signal)):

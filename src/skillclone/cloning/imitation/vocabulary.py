@@ -10,7 +10,7 @@ from skillclone.cloning.predictions import run_steps
 from skillclone.cloning.settings import Settings
 from skillclone.controllers.steps import Signal
 from skillclone.errors import ExpressionError, OptionError
-from skillclone.expr.nodes import Expr, call, minus, names_in
+from skillclone.expr.nodes import Expr, call, minus
 from skillclone.expr.parsing import parse
 from skillclone.fitting.background.literals import typed_variables
 from skillclone.fitting.background.predicates import read_predicates
@@ -48,9 +48,9 @@ class Vocabulary:
     def lesson(self, delay: int, rows: Indices | None = None) -> "Lesson":
         """Each row's features beside the actions that the operator took `delay` rows later."""
         logs = self.logs
-        acted = np.ones(len(logs), dtype=bool)
-        acted[logs.unacted] = False
         if rows is None:
+            acted = np.ones(len(logs), dtype=bool)
+            acted[logs.unacted] = False
             rows = np.flatnonzero((logs.rows_after >= delay) & np.roll(acted, -delay))
         features = tuple(dict.fromkeys([*self.features, *self.tests]))
         values = evaluate(features, logs.table, logs.edges)[rows]
@@ -142,9 +142,8 @@ def plain_vocabulary(known: Vocabulary, settings: Settings, names: Names) -> Voc
 
 def absolute_features(logs: Demonstrations) -> list[Expr]:
     """The states that have a set-point column. A law needs them where the plant has a home."""
-    movable = [state for state, goal in logs.goals.items() if isinstance(goal, str)]
     return [
-        s
-        for s in movable
-        if s not in logs.angles and np.ptp(logs.table[names_in(logs.goals[s])[0]])
+        state
+        for state, goal in logs.goals.items()
+        if isinstance(goal, str) and state not in logs.angles and np.ptp(logs.table[goal])
     ]
