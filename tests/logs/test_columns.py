@@ -150,3 +150,12 @@ def test_a_plain_file_needs_no_heavy_import(tmp_path):
         "assert not {'numba', 'scipy', 'sklearn', 'h5py', 'pyarrow.parquet'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, save(tmp_path, LOG.to_csv())], check=True)
+
+
+def test_a_disturbance_is_read_like_a_state():
+    logs = read_logs(LOG, **ROLES, states="level", disturbances="flow")
+    assert (logs.states, logs.disturbances) == (("level", "flow"), ("flow",))
+    assert logs.without(["flow"]).disturbances == ()
+    for name in ("valve", "level"):
+        with pytest.raises(OptionError, match="cannot be both a disturbance"):
+            read_logs(LOG, **ROLES, disturbances=name)

@@ -23,6 +23,11 @@ _FORMS: dict[str, tuple[Any, str | None, str]] = {
     "episode": (_One, "COL", "The column that labels episodes. Each file is at least one."),
     "reward": (_One, "COL", "The column of rewards, which rank episodes."),
     "states": (_Many, "COL", "Use only these columns. Repeatable."),
+    "disturbances": (
+        _Many,
+        "COL",
+        "An outside input: read, never predicted or steered. Repeatable.",
+    ),
     "ignore": (_Many, "COL", "Do not use this column. Repeatable."),
     "angles": (_Many, "COL", "A state in radians that wraps at 2 pi. Repeatable."),
     "limits": (_Many, "COL=LOW:HIGH", "An actuator's range, if not that of the logs. Repeatable."),

@@ -61,6 +61,7 @@ def clean(
         goals=roles.goals,
         actuators=(),
         angles=tuple(roles.angles),
+        disturbances=tuple(roles.disturbances),
         sample_time=timeline.sample_time,
         time_unit=table.time_unit,
         rewards=_rewards(table, roles.reward, ~unacted & keep, notes),

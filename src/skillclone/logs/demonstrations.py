@@ -31,6 +31,7 @@ class Demonstrations:
         goals: For each state with a goal, its set-point column or a constant.
         actuators: The action columns.
         angles: The states that wrap at 2 pi.
+        disturbances: The states that are outside inputs: read, but never predicted or steered.
         sample_time: The time between rows; 1 if the logs have no time column.
         time_unit: The unit of the sample time, if the logs state one.
         rewards: Each row's reward, if logged.
@@ -48,6 +49,7 @@ class Demonstrations:
     goals: Mapping[str, str | float]
     actuators: tuple[Actuator, ...]
     angles: tuple[str, ...] = ()
+    disturbances: tuple[str, ...] = ()
     sample_time: float = 1.0
     time_unit: str = ""
     rewards: Array | None = None
@@ -99,7 +101,11 @@ class Demonstrations:
 
     def without(self, names: Collection[str]) -> Demonstrations:
         """With the named columns no longer among the states."""
-        return replace(self, states=tuple(name for name in self.states if name not in names))
+        return replace(
+            self,
+            states=tuple(name for name in self.states if name not in names),
+            disturbances=tuple(name for name in self.disturbances if name not in names),
+        )
 
     def select(self, keep: Mask) -> Demonstrations:
         """Only the rows where `keep` holds. A stretch breaks wherever rows are left out."""
@@ -120,7 +126,8 @@ class Demonstrations:
         def roles(logs: Demonstrations) -> tuple[object, ...]:
             kinds = [(each.name, each.levels, each.labels) for each in logs.actuators]
             unrewarded = logs.rewards is None
-            return logs.states, logs.goals, logs.angles, logs.sample_time, kinds, unrewarded
+            columns = logs.states, logs.goals, logs.angles, logs.disturbances
+            return columns, logs.sample_time, kinds, unrewarded
 
         if roles(self) != roles(other):
             raise LogError("These demonstrations differ in their roles. Read their logs together.")

@@ -115,6 +115,7 @@ def _summaries(
     if logs:
         values |= {name: _values(Column(column)) for name, column in logs.table.items()}
         roles |= {name: "angle" if name in logs.angles else "state" for name in logs.states}
+        roles |= dict.fromkeys(logs.disturbances, "disturbance")
         for state, goal in logs.goals.items():
             if isinstance(goal, str):
                 roles[goal] = f"set-point of {state}"

@@ -19,7 +19,7 @@ _FACTOR = rf"[nuµμmcdhkMG]?(?:{_BASE_UNITS})(?:\^?-?\d|[²³])?"
 _UNIT = re.compile(rf"-|1|hh:mm:ss|(?:1/|[A-Za-z]{{1,3}}/)?{_FACTOR}(?:[/*·. ]{_FACTOR}){{0,4}}")
 _BRACKETED = re.compile(r"(.*?)(\s*)(?:\[([^\[\]]+)\]|\(([^()]+)\))", re.DOTALL)
 _NAMING_OPTIONS = (
-    *("actions", "goals", "states", "angles", "time", "episode", "reward", "tag"),
+    *("actions", "goals", "states", "disturbances", "angles", "time", "episode", "reward", "tag"),
     *("limits", "discrete", "continuous", "ignore"),
 )
 

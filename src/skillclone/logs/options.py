@@ -27,6 +27,7 @@ class LogOptions(TypedDict, total=False):
         episode: The column that labels episodes. Each file is at least one episode.
         reward: The column of each row's reward.
         states: The only columns to use. By default, every numeric column without another role.
+        disturbances: Outside inputs: read like states, but never predicted or steered.
         ignore: Columns not to use.
         angles: States in radians that wrap at 2 pi.
         limits: Each actuator's (low, high). By default, the range in the logs.
@@ -48,6 +49,7 @@ class LogOptions(TypedDict, total=False):
     episode: str | None
     reward: str | None
     states: Names
+    disturbances: Names
     ignore: Names
     angles: Names
     limits: Mapping[str, tuple[float, float]]
@@ -71,6 +73,7 @@ FLAGS = {
     "episode": "--episode",
     "reward": "--reward",
     "states": "--state",
+    "disturbances": "--disturbance",
     "ignore": "--ignore",
     "angles": "--angle",
     "limits": "--limit",

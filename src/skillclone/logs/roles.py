@@ -17,6 +17,7 @@ class Roles:
     actions: list[str]
     goals: dict[str, str | float]
     angles: list[str]
+    disturbances: list[str]
     named_states: list[str]
     other_states: list[str]
     reward: str | None
@@ -55,7 +56,7 @@ def check_options(options: LogOptions) -> None:
 def check_columns(tables: list[Table], as_saved: list[Table], options: LogOptions) -> None:
     """Refuse a name that some log lacks. `as_saved` are the tables before signals were joined."""
     for table in tables:
-        for name in given(options, "actions", "states", "angles", "reward"):
+        for name in given(options, "actions", "states", "disturbances", "angles", "reward"):
             require(name, table)
         _goals(table, options)
     for name in given(options, "ignore"):
@@ -69,7 +70,12 @@ def resolve(table: Table, options: LogOptions) -> Roles:
         return list(dict.fromkeys(part for each in parts for part in each))
 
     actions, angles, goals = columns("actions"), columns("angles"), _goals(table, options)
-    states = list(dict.fromkeys([*columns("states"), *goals, *angles]))
+    disturbances = columns("disturbances")
+    for name in disturbances:
+        if name in actions or name in goals:
+            role = "an action" if name in actions else "a state with a goal"
+            raise OptionError(f"{name!r} cannot be both a disturbance and {role}.")
+    states = list(dict.fromkeys([*columns("states"), *goals, *angles, *disturbances]))
     reward = next(iter(columns("reward")), table.reward)
     claims = {
         "an action": actions,
@@ -95,6 +101,7 @@ def resolve(table: Table, options: LogOptions) -> Roles:
         actions=actions,
         goals=goals,
         angles=angles,
+        disturbances=disturbances,
         named_states=states,
         other_states=[] if given(options, "states") else free,
         reward=None if reward in ignored else reward,
