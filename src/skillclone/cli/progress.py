@@ -15,7 +15,8 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 
     if not is_compiled():
         print(
-            "Compiling the numerical kernels. This happens on the first run only.", file=sys.stderr
+            "Compiling the numerical kernels. Later runs reuse them if they can be saved.",
+            file=sys.stderr,
         )
     if not sys.stderr.isatty():
         yield from _plain_lines()

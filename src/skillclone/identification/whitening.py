@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.linalg import cho_solve_banded, cholesky_banded
 
 from skillclone.arrays import Array, Indices
+from skillclone.compilation import kernel
 from skillclone.fitting.selection import least_squares
 
 _STENCILS = {1: (-1.0, 1.0), 2: (1.0, -2.0, 1.0)}
@@ -81,7 +81,7 @@ def likeliest(choices: list[Whitener], columns: Array, target: Array) -> Regress
     return min(fits, key=lambda fit: fit.misfit)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _solve_lower(bands: Array, values: Array) -> Array:
     """Forward substitution, across all columns at once. LAPACK takes them one by one."""
     solved = np.empty_like(values)

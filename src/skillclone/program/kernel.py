@@ -7,17 +7,15 @@ import math
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 from skillclone.arrays import Array, Indices
+from skillclone.compilation import kernel
 from skillclone.program.opcodes import Op
 
 OK, BAD_INPUT, BAD_RESULT = 0, 1, 2
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
 
-
-@_kernel
+@kernel
 def _execute(code: Indices, r: Array) -> None:
     lanes = range(r.shape[1])
     for at in range(1, len(code)):
@@ -98,7 +96,7 @@ def _execute(code: Indices, r: Array) -> None:
                 r[t, i] = _transcendental(op, r[a, i], r[b, i])
 
 
-@_kernel
+@kernel
 def _transcendental(op: int, x: float, y: float) -> float:
     if op == Op.SIN:
         return math.sin(x)
@@ -115,7 +113,7 @@ def _transcendental(op: int, x: float, y: float) -> float:
     return math.pow(x, y) if op == Op.POW else math.atan2(x, y)
 
 
-@_kernel
+@kernel
 def _advance_memory(code: Indices, r: Array) -> None:
     cells, upcoming = code[0, 2], code[0, 3]
     for cell in range(upcoming - cells, upcoming):
@@ -124,7 +122,7 @@ def _advance_memory(code: Indices, r: Array) -> None:
             r[target, i] = r[source, i]
 
 
-@_kernel
+@kernel
 def step(code: Indices, registers: Array) -> int:
     """One step of a single lane. On a fault, memory stays as it was."""
     inputs, outputs, cells, upcoming = code[0, 0], code[0, 1], code[0, 2], code[0, 3]
@@ -142,7 +140,7 @@ def step(code: Indices, registers: Array) -> int:
     return OK
 
 
-@_kernel
+@kernel
 def sweep(code: Indices, blocks: Array, feed: Array, record: Array, stride: int) -> None:
     """Many steps of many blocks of lanes, all fed the same inputs.
 

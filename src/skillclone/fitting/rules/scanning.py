@@ -7,23 +7,21 @@ This m-estimate is CN2's Laplace accuracy when m is 2 and the prior a half.
 import math
 
 import numpy as np
-from numba import njit
 
 from skillclone.arrays import Array, Indices, Mask
+from skillclone.compilation import kernel
 
 QUALITY, SURPRISE, LOW, HIGH = range(4)
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
 
-
-@_kernel
+@kernel
 def _likelihood(hits: float, misses: float) -> float:
     if hits <= 0 or misses <= 0:
         return 0.0
     return -hits * math.log1p(misses / hits) - misses * math.log1p(hits / misses)
 
 
-@_kernel
+@kernel
 def best_bounds(
     values: Array,
     order: Indices,

@@ -9,17 +9,15 @@ then the rows settled over them.
 """
 
 import numpy as np
-from numba import njit
 
 from skillclone.arrays import Array, Indices
+from skillclone.compilation import kernel
 
 COLLINEAR = 1e-10  # an input adds nothing once the earlier ones leave only this share of it
 
 _CUTS = 16
 _DRAWS = 3 * _CUTS
 _BLOCK = 128  # rows that are multiplied at once
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @kernel

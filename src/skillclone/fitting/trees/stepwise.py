@@ -3,7 +3,8 @@
 import numpy as np
 
 from skillclone.arrays import Array, Mask
-from skillclone.fitting.trees.search import COLLINEAR, kernel
+from skillclone.compilation import kernel
+from skillclone.fitting.trees.search import COLLINEAR
 
 _LEAST_SHARE = 0.004  # of the squared error; residuals of logs are too alike to trust a test alone
 _NEGLIGIBLE = 1e-10  # of the target's variance
