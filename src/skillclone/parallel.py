@@ -5,7 +5,7 @@ from concurrent.futures.process import BrokenProcessPool
 from numbers import Integral
 from typing import TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, cpu_count, delayed
 
 from skillclone.errors import JobError, OptionError, SkillcloneError
 from skillclone.extras import import_extra
@@ -58,11 +58,14 @@ def _on_cores(
     jobs: Sequence[Callable[[], Result]], workers: int
 ) -> Iterator[tuple[int, Result | SkillcloneError]]:
     """A worker that dies takes its pool with it. The jobs then in hand are rerun one at a time."""
-    count = min(effective_n_jobs(workers), max(len(jobs), 1))
+    count = min(cpu_count() if workers == -1 else workers, max(len(jobs), 1))
     waiting, suspects = dict(enumerate(jobs)), 0
     while waiting:
         turn = list(waiting)[: 1 if suspects else None]
-        pool = Parallel(count, return_as="generator_unordered", batch_size=1, pre_dispatch=count)
+        # Of joblib's backends, only this one both streams results and reports a dead worker.
+        pool = Parallel(
+            count, "loky", return_as="generator_unordered", batch_size=1, pre_dispatch=count
+        )
         try:
             for at, outcome in pool(delayed(_attempt)(at, jobs[at]) for at in turn):
                 del waiting[at]

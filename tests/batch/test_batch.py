@@ -2,6 +2,7 @@ import os
 from functools import partial
 
 import dask
+import joblib
 import pytest
 from distributed import LocalCluster
 from example_plants import PYTHON_TANK, python_tank
@@ -19,8 +20,13 @@ ROLES = {"time": "t", "actions": "pump", "goals": {"level": "level_goal"}, "refi
 
 @pytest.fixture(scope="module")
 def scheduler():
+    patient = {
+        "distributed.scheduler.allowed-failures": 1,
+        # By default a worker that takes 15 s to restart is removed, and jobs then wait for ever.
+        "distributed.deploy.lost-worker-timeout": "1h",
+    }
     with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        dask.config.set(patient),
         LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster,
@@ -54,6 +60,14 @@ def test_a_worker_that_dies_loses_no_other_result(tmp_path, request, on_cluster)
     assert [zero, one, *rest] == [0, 1, 4, 9, 16]
     assert isinstance(died, JobError)
     assert "ValueError: invalid literal" in str(raised)
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_jobs_run_in_the_processes_asked_for_whatever_joblib_is_set_to(backend):
+    with joblib.parallel_config(backend):
+        assert run_all([os.getpid]) == [os.getpid()]
+        there = run_all([os.getpid, lambda: os.getpid()], workers=2)
+    assert all(isinstance(each, int) and each != os.getpid() for each in there)
 
 
 def test_many_loops_give_the_same_controllers_anywhere(loops, scheduler):
