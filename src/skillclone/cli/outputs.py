@@ -2,11 +2,12 @@
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillclone.errors import OptionError, OutputError
+from skillclone.files import write_together
 
 if TYPE_CHECKING:
     from skillclone.controllers.controller import Controller
@@ -43,9 +44,21 @@ def check_report(report: Path | None) -> None:
         raise OptionError(f"The report's name must end in .html, but is {report}.")
 
 
-def print_and_save(controller: "Controller", output: Path | None) -> None:
+def save_together(
+    controllers: Mapping[Path, "Controller"], reports: Mapping[Path, str] | None = None
+) -> None:
+    """Write all of these files or none, so that no new one stands beside a stale one."""
+    from skillclone.controllers.storage import encode  # `--help` starts without it
+
+    write_together(
+        {**{path: encode(each) for path, each in controllers.items()}, **(reports or {})}
+    )
+
+
+def print_and_save(
+    controller: "Controller", output: Path | None, reports: Mapping[Path, str] | None = None
+) -> None:
     """Saving comes first, so that a closed pipe cannot lose the controller."""
-    if output:
-        controller.save(output)
+    save_together({output: controller} if output else {}, reports)
     print(controller.describe())
     print(f"\nSaved to {output}" if output else "\nNot saved. To keep it, add: -o controller.json")

@@ -26,9 +26,13 @@ class _Envelope(msgspec.Struct):
 
 
 def write(controller: Controller, path: PathLike) -> None:
+    write_atomically(path, encode(controller))
+
+
+def encode(controller: Controller) -> bytes:
     body = msgspec.Raw(msgspec.json.encode(controller, enc_hook=float))
     encoded = msgspec.json.encode(_Envelope(FORMAT_VERSION, body))
-    write_atomically(path, msgspec.json.format(encoded, indent=1) + b"\n")
+    return msgspec.json.format(encoded, indent=1) + b"\n"
 
 
 def read(

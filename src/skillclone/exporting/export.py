@@ -14,7 +14,7 @@ from skillclone.exporting.listing import MARK
 from skillclone.exporting.python import PythonListing
 from skillclone.exporting.vectors import TOLERANCES, make_vectors, tolerances
 from skillclone.exporting.verification import run_test, why_float_fails
-from skillclone.files import PathLike, write_atomically
+from skillclone.files import PathLike, write_together
 
 _FILES = {
     "c": ("controller.h", "controller.c", "controller_test.c"),
@@ -75,8 +75,7 @@ def export(
     sources = {name: listing.render(name, vectors=vectors, allowed=allowed) for name in _FILES[to]}
     advice = why_float_fails(controller) if precision == "float" else ""
     verification = run_test(sources, advice) if verify else None
-    for path in paths:
-        write_atomically(path, sources[path.name])
+    write_together({path: sources[path.name] for path in paths})
     return Export(paths, verification)
 
 

@@ -35,11 +35,19 @@ def write_report(
         evaluation: The result of `evaluate`, whose runs replace the predicted ones, or of
             `evaluate_logs`.
     """
-    controller = loaded(controller)
+    write_atomically(path, render_report(loaded(controller), logs, evaluation))
+
+
+def render_report(
+    controller: Controller,
+    logs: Demonstrations | None = None,
+    evaluation: Evaluation | Replay | None = None,
+) -> str:
+    """The page that `write_report` writes."""
     if logs is not None:
         _check_logs(controller, logs)
     closed_loop = evaluation if isinstance(evaluation, Evaluation) else None
-    page = _template().render(
+    return _template().render(
         controller=controller,
         logs=logs,
         evaluation=closed_loop,
@@ -50,7 +58,6 @@ def write_report(
         plant_lines=controller.plant and [*text.plant_lines(controller.plant)],
         **_drawn(controller, logs, closed_loop),
     )
-    write_atomically(path, page)
 
 
 def _check_logs(controller: Controller, logs: Demonstrations) -> None:

@@ -11,7 +11,13 @@ from typer import Option
 import skillclone
 from skillclone.cli.help import CONTROLLER, KNOWLEDGE, SIMULATOR, WORK
 from skillclone.cli.log_options import with_log_options
-from skillclone.cli.outputs import check_outputs, check_report, matches, print_and_save
+from skillclone.cli.outputs import (
+    check_outputs,
+    check_report,
+    matches,
+    print_and_save,
+    save_together,
+)
 from skillclone.cli.pairs import PLANTS, SETTING, plant_settings
 from skillclone.cli.progress import progress_bar
 from skillclone.cloning.settings import Dynamics, Formulation, Method, ModelKind, Pace
@@ -164,9 +170,13 @@ def learn(
         progress("Reading the logs", 0.0)
         read = skillclone.read_logs(logs, **log_options)
         controller = skillclone.learn(read, progress=progress, **options)
-    print_and_save(controller, output)
+    reports = {}
     if report:
-        skillclone.write_report(controller, report, logs=read)
+        from skillclone.reporting.report import render_report  # slow to import
+
+        reports[report] = render_report(controller, read)
+    print_and_save(controller, output, reports)
+    if report:
         print(f"Wrote {report}", file=sys.stderr)
 
 
@@ -180,8 +190,7 @@ def _learn_each(files: list[str], folder: Path, **options: Any) -> None:
     check_outputs(outputs.values(), files)
     with progress_bar() as progress, redirect_stdout(sys.stderr):
         batch = skillclone.learn_many(logs, progress=progress, **options)
-    for name, controller in batch.controllers.items():
-        controller.save(outputs[name])
+    save_together({outputs[name]: each for name, each in batch.controllers.items()})
     print(batch, f"\n\nSaved in {folder}" if batch.controllers else "", sep="")
     if batch.failures:
         raise typer.Exit(1)
