@@ -13,7 +13,7 @@ from skillclone.errors import OptionError, SkillcloneError, unknown
 from skillclone.logs.options import LogOptions, LogSource
 from skillclone.logs.reading import read_logs
 from skillclone.parallel import run_all
-from skillclone.plants.catalogue import anchored
+from skillclone.plants.catalogue import anchored, is_borrowed
 from skillclone.wording import aligned, printable
 
 
@@ -66,6 +66,8 @@ def learn_many(
         report("Reading the logs", 0.1 * len(jobs) / len(logs))
         own = {**options, **each.get(name, {}), "workers": 1}
         roles: Any = {key: own.pop(key) for key in LogOptions.__annotations__ if key in own}
+        if is_borrowed(own.get("simulator")):
+            workers, scheduler = 1, None
         if not scheduler:
             own["simulator"] = anchored(own.get("simulator"))
         try:

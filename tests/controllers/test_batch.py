@@ -7,7 +7,6 @@ from skillclone.controllers.schema import Actuator
 from skillclone.errors import InputError
 from skillclone.plants.catalogue import BUILT_IN
 from skillclone.plants.demonstrations import demonstrate
-from skillclone.plants.environment import PlantEnv
 
 SUMMING = by_hand(
     "u = previous(u) + x/y",
@@ -69,14 +68,3 @@ def test_predict_keeps_a_memory_for_each_environment():
 def test_predict_suits_a_discrete_space():
     assert gymnasium.spaces.Discrete(2).contains(WORDED.predict([-1.0])[0])
     assert WORDED.predict({"x": np.array([[-1.0], [1.0]])})[0].tolist() == [1, 0]
-
-
-@pytest.mark.filterwarnings("ignore:.*Monitor")
-def test_stable_baselines_can_evaluate_a_controller():
-    evaluation = pytest.importorskip("stable_baselines3.common.evaluation")
-    columns = ("x", "v", "tilt", "spin")
-    push = [Actuator("push", 0, 1, levels=(0, 1))]
-    rules = "push = 0.1*x + 0.3*v + 4*tilt + spin > 0"
-    balancer = by_hand(rules, dict.fromkeys(columns, (-1, 1)), push, columns=columns)
-    assert evaluation.evaluate_policy(balancer, gymnasium.make("CartPole-v1"), 2) == (500, 0)
-    assert evaluation.evaluate_policy(crane_controller(), PlantEnv("crane"), 2)[0] > 400

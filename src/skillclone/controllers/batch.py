@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from skillclone.arrays import Array, Indices
+from skillclone.controllers.observations import named_readings, parts_of
 from skillclone.errors import InputError
 from skillclone.expr.nodes import names_in
 from skillclone.program import kernel
@@ -109,15 +111,25 @@ def predict(
 
 def _observed(controller: Controller, observation: Any) -> tuple[Array, bool]:
     """The readings as (episode, input), and whether they came as a batch."""
-    if hasattr(observation, "keys"):
-        readings = readings_in(observation, controller.inputs)
-        return readings, any(np.ndim(observation[name]) for name in controller.inputs)
+    inputs, keyed = controller.inputs, hasattr(observation, "keys")
+    columns = list(controller.columns or inputs)
+    if keyed and set(inputs) <= set(observation.keys()):
+        return readings_in(observation, inputs), any(np.ndim(observation[name]) for name in inputs)
+    if keyed or isinstance(observation, tuple):
+        nested = dict(observation) if keyed else observation
+        named, batched = named_readings(nested, columns)
+        if keyed or len(named) == len(columns):
+            return readings_in(named, inputs), batched
+        observation = np.concatenate([np.atleast_1d(each) for _, each in parts_of(nested)], axis=-1)
     values = np.asarray(observation)
-    for names in (controller.columns, controller.inputs):
-        if values.ndim in (1, 2) and values.shape[-1] == len(names):
-            columns = dict(zip(names, np.atleast_2d(values).T, strict=True))
-            return readings_in(columns, controller.inputs), values.ndim == 2
-    wanted = ", ".join(map(repr, controller.columns or controller.inputs))
+    # One observation is a row of either list of names, or an array of any shape with every column.
+    for names, first_axis in ((columns, -1), (inputs, -1), (columns, 0), (columns, 1)):
+        shape = values.shape[first_axis:]
+        batch = values.shape[: values.ndim - len(shape)]
+        if math.prod(shape) == len(names) and len(batch) <= 1:
+            rows = values.reshape(math.prod(batch), len(names))
+            return readings_in(dict(zip(names, rows.T, strict=True)), inputs), bool(batch)
+    wanted = ", ".join(map(repr, columns))
     raise InputError(f"An observation must hold {wanted}, but its shape is {values.shape}.")
 
 

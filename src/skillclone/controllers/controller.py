@@ -109,7 +109,8 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
         """Act as a Stable-Baselines3 policy does, on one observation or a batch.
 
         Args:
-            observation: The values of `columns`, or of `inputs`, in order; or a dict of names.
+            observation: The values of `columns`, or of `inputs`, in order; or a dict or tuple
+                whose parts the columns name, as those of a Minari dataset do.
             state: The memory that the last call returned. Without it, an episode begins.
             episode_start: Which of the batch begin a new episode.
             deterministic: Ignored, as a controller always is.

@@ -61,7 +61,7 @@ def distil(
     Args:
         teacher: A function from an observation to an action; an object with `predict`, such as a
             loaded Stable-Baselines3 policy; or "file.py:object" or "module:object". A function
-            gets an array from a Gymnasium environment, and a dict of names from any other plant.
+            gets a Gymnasium environment's own observation, and a dict of names from other plants.
         plant: Anything that `open_plant` takes. It must give rewards or have a goal.
         max_rules: The most rules that the clone may have.
         rounds: How many times to refit. It stops sooner if the clone matches the teacher exactly.

@@ -13,8 +13,9 @@ from skillclone.arrays import Array
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import SkillcloneError, TeacherError
 from skillclone.plants.catalogue import read_object
-from skillclone.plants.operator import Policy, Readings, nearest_setting
+from skillclone.plants.operator import Policy, Readings, nearest_setting, numbered_levels
 from skillclone.plants.plant import Plant
+from skillclone.wording import listed
 
 
 class Teacher:
@@ -44,26 +45,46 @@ class Teacher:
         return _allowed(plant, list(map(self._asker(plant), rows)))
 
     def _asker(self, plant: Plant) -> Callable[[Array], list[float]]:
+        """A function from each row of one episode to the teacher's action."""
         source, columns, memory = self._source, plant.columns, None
+        predicts = hasattr(source, "predict")
+        numbered = numbered_levels(plant) if predicts and plant.named else {}
+        by_name = plant.named and not predicts
 
-        def ask(row: Array) -> list[float]:
+        def answer(observation: Any) -> list[float]:
             nonlocal memory
             try:
-                if hasattr(source, "predict"):
-                    answer, memory = source.predict(row.copy(), state=memory, deterministic=True)
-                elif plant.named:
-                    answer = source(dict(zip(columns, row.tolist(), strict=True)))
+                if predicts:
+                    action, memory = source.predict(observation, state=memory, deterministic=True)
                 else:
-                    answer = source(row.copy())
+                    action = source(observation)
             except Exception as error:  # whatever the user's code raises
-                given = "a dict of " if plant.named and not hasattr(source, "predict") else ""
                 raise TeacherError(
-                    f"The teacher failed on {given}{len(row)} readings: "
+                    f"The teacher failed on {_described(observation)}: "
                     f"{type(error).__name__}: {error}"
                 ) from error
-            return _numbers(answer, plant.actuators)
+            return [numbered.get(each, each) for each in _numbers(action, plant.actuators)]
+
+        def ask(row: Array) -> list[float]:
+            if by_name:
+                return answer(dict(zip(columns, row.tolist(), strict=True)))
+            failures = []
+            for observation in plant.observations(row):
+                try:
+                    return answer(observation)
+                except TeacherError as failure:
+                    failures.append(failure)
+            raise failures[0]
 
         return ask
+
+
+def _described(observation: Any) -> str:
+    if isinstance(observation, Mapping):
+        return f"a dict of {listed(map(str, observation))}"
+    if isinstance(observation, tuple):
+        return f"a tuple of {len(observation)}"
+    return f"{observation.dtype} of shape {observation.shape}"
 
 
 def _numbers(answer: Any, actuators: Sequence[Actuator]) -> list[float]:
@@ -71,7 +92,9 @@ def _numbers(answer: Any, actuators: Sequence[Actuator]) -> list[float]:
         if isinstance(answer, Mapping):
             values = [answer[each.name] for each in actuators]
         else:
-            values = np.array(answer, dtype=object).ravel().tolist()
+            # A tensor that tracks gradients becomes a list, but no array.
+            plain = answer.tolist() if hasattr(answer, "tolist") else answer
+            values = np.array(plain, dtype=object).ravel().tolist()
         numbers = [
             float(actuator.labels.index(value) if isinstance(value, str) else value)
             for actuator, value in zip(actuators, values, strict=True)

@@ -10,11 +10,12 @@ from skillclone.controllers.controller import Controller, loaded
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.errors import OptionError, PlantError, SkillcloneError, unknown
 from skillclone.evaluation.jobs import Job, run_job
+from skillclone.evaluation.naming import named_after
 from skillclone.evaluation.results import Evaluation, Point
-from skillclone.evaluation.wiring import Wiring, match, named_after, same_pace, wire
+from skillclone.evaluation.wiring import Wiring, match, same_pace, wire
 from skillclone.files import PathLike
 from skillclone.parallel import run_all
-from skillclone.plants.catalogue import anchored, open_plant
+from skillclone.plants.catalogue import anchored, is_borrowed, open_plant
 from skillclone.plants.episodes import episode_seeds
 from skillclone.plants.operator import Operator
 from skillclone.plants.plant import Plant, Settings, draw
@@ -64,6 +65,12 @@ def evaluate(
     job, notes = recipe(plant)
     for point in swept:
         draw(job.ranges, {**job.settings, **point}, 0)  # refuses a bad one before any work is done
+    if is_borrowed(plant) and (scheduler or workers != 1):
+        workers, scheduler = 1, None
+        notes += (
+            "An environment object runs in this process only. "
+            "To share the work, pass a function that makes it.",
+        )
     if scheduler or (workers != 1 and len(swept) > 1):
         # An open plant may hold what cannot travel, so each worker opens its own.
         source = plant if scheduler else anchored(plant)
@@ -78,6 +85,8 @@ def evaluate(
                 raise outcome
             values = ", ".join(f"{name}={value:g}" for name, value in point.items())
             notes += (f"The point {values} failed, and is left out. {outcome}",)
+    if steps and (longest := max(each.longest for each in points)) < steps:
+        notes += (f"No episode lasted {steps:,} steps. The longest ended after {longest:,}.",)
     judged = any(each.success for each in points)
     criterion = criterion_of(job) if judged else ""
     return Evaluation(job.plant.name, episodes, seed, criterion, notes, points)
@@ -98,9 +107,10 @@ def prepare(
     driver: Wiring | Operator
     if isinstance(controller, Controller):
         opened = open_plant(plant, sample_time=controller.sample_time)
-        opened = opened if opened.named else named_after(controller, opened)
-        driver = wire(controller, opened, [*settings, *sweep])
-        notes, goals = tuple(_check_units(driver, opened)), driver.goals
+        given = [*settings, *sweep]
+        opened, doubts = (opened, []) if opened.named else named_after(controller, opened, given)
+        driver = wire(controller, opened, given)
+        notes, goals = (*doubts, *_check_units(driver, opened)), driver.goals
         supplied = driver.supplied(opened)
     else:
         opened, driver, notes, goals, supplied = open_plant(plant), controller, (), {}, set()

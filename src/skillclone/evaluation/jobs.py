@@ -38,13 +38,14 @@ def run_job(job: Job) -> Point:
     settled: list[int | None] = []
     endings: Counter[Ending] = Counter()
     kept: dict[bool, list[Episode]] = {False: [], True: []}
-    outside = states = 0
+    outside = states = longest = 0
     for episode in run_episodes(plant, job.driver.policy, conditions, job.seeds, job.steps):
         settled.append(settling_steps(plant, job.targets, episode))
         endings[episode.ending] += 1
         for kind, name, value in _measure(job, episode):
             figures[kind][name].append(value)
         outside, states = outside + _steps_outside(job, episode), states + len(episode.states)
+        longest = max(longest, len(episode.actions))
         if len(alike := kept[settled[-1] is not None]) < _TRAJECTORIES_KEPT:
             alike.append(episode)
 
@@ -61,6 +62,7 @@ def run_job(job: Job) -> Point:
         effort=means("effort"),
         switching=means("switching"),
         out_of_range=outside / states,
+        longest=longest,
         endings=dict(endings),
         trajectories=tuple(
             _trajectory(job, episode, succeeded if judged else None)

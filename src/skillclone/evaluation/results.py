@@ -40,6 +40,7 @@ class Point(Struct, frozen=True):
         effort: The root mean square of each continuous action.
         switching: How often each discrete action changes, per unit of time.
         out_of_range: The share of steps at which an input lay outside what the logs covered.
+        longest: The steps of the longest episode.
         endings: How many episodes ended in each way.
         trajectories: A few episodes, with a failure among them if there was one.
     """
@@ -52,6 +53,7 @@ class Point(Struct, frozen=True):
     effort: dict[str, Estimate]
     switching: dict[str, Estimate]
     out_of_range: float
+    longest: int
     endings: dict[Ending, int]
     trajectories: tuple[Trajectory, ...]
 

@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from msgspec import structs
 
 from skillclone.arrays import Array
 from skillclone.controllers.batch import Runs
@@ -15,7 +13,6 @@ from skillclone.controllers.schema import Actuator
 from skillclone.errors import PlantError, unknown
 from skillclone.plants.operator import Policy, Readings
 from skillclone.plants.plant import Plant
-from skillclone.wording import counted
 
 _TIME_TOLERANCE = 0.01  # logged clocks jitter
 
@@ -66,34 +63,6 @@ class Wiring:
             return actions
 
         return act
-
-
-def named_after(controller: Controller, plant: Plant) -> Plant:
-    """A copy of a plant whose names mean nothing, with the controller's names in their place."""
-    columns = list(controller.columns or controller.inputs)
-    set_points = {goal for _, goal in controller.goals}
-    if len(columns) != len(plant.states):
-        columns = [name for name in columns if name not in set_points]
-    for kind, ours, theirs in (
-        ("observation", columns, plant.states),
-        ("action", controller.actions, plant.actuators),
-    ):
-        if len(ours) != len(theirs):
-            raise PlantError(
-                f"An {kind} of {plant.name} holds {counted(len(theirs), 'value')}, but the "
-                f"controller's logs had {len(ours)}: {', '.join(map(repr, ours))}. "
-                "They are matched in order."
-            )
-    renamed = copy(plant)
-    renamed.states = tuple(
-        replace(state, name=name, angle=name in controller.angles)
-        for state, name in zip(plant.states, columns, strict=True)
-    )
-    renamed.actuators = tuple(
-        structs.replace(actuator, name=name)
-        for actuator, name in zip(plant.actuators, controller.actions, strict=True)
-    )
-    return renamed
 
 
 def wire(controller: Controller, plant: Plant, given: Collection[str]) -> Wiring:

@@ -1,7 +1,6 @@
 """From what a user types to a plant."""
 
 import sys
-from copy import deepcopy
 from functools import partial
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -35,6 +34,13 @@ def anchored(plant: object) -> object:
     if isinstance(plant, str | Path) and plant not in BUILT_IN and str(plant)[:4] != "gym:":
         return str(Path(plant).absolute())
     return plant
+
+
+def is_borrowed(plant: object) -> bool:
+    """Whether it is, or runs in, the user's own environment object, which must not be copied."""
+    if isinstance(plant, Plant):
+        return plant.borrowed
+    return hasattr(plant, "action_space") and not callable(plant)
 
 
 def _from_text(text: str, sample_time: float) -> Plant:
@@ -84,6 +90,6 @@ def _from_object(source: Any, name: str) -> Plant:
     from skillclone.plants.gym import GymPlant
 
     if made is source:
-        return GymPlant(partial(deepcopy, source), name, tunable=False)
+        return GymPlant(source, name, tunable=False)
     made.close()
     return GymPlant(source, name, tunable=isinstance(source, type))

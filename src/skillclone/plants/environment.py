@@ -8,7 +8,9 @@ from skillclone.arrays import Array
 from skillclone.extras import import_extra
 from skillclone.plants.catalogue import BUILT_IN, open_plant
 from skillclone.plants.episodes import Episode
+from skillclone.plants.operator import nearest_setting, numbered_levels
 from skillclone.plants.plant import RUNAWAY, Ending, Plant, Settings
+from skillclone.plants.spaces import Levels
 from skillclone.plants.success import on_target, succeeded, targets_of
 
 if TYPE_CHECKING:
@@ -20,21 +22,28 @@ else:
 class PlantEnv(gymnasium.Env[Array, Any]):
     """Observations hold `plant.columns`, and actions are in the plant's own units.
 
+    A single action with whole levels is `Discrete`, and is numbered as `numbered_levels` says.
+
     A step earns 1 if it ends within the tolerances. If the plant has a finish to reach, each step
     costs 1 instead. The last step's info holds `is_success`. `settings`, and the `options` of
     `reset`, fix starts, set-points or parameters.
     """
 
-    def __init__(self, plant: Plant | str, settings: Settings | None = None) -> None:
+    def __init__(
+        self, plant: Plant | str, settings: Settings | None = None, render_mode: str | None = None
+    ) -> None:
+        if render_mode is not None:
+            # On a TypeError, Stable-Baselines3 asks again without a mode.
+            raise TypeError(f"It draws nothing, so render_mode must be None, not {render_mode!r}.")
         self.plant = open_plant(plant)
         self._settings = dict(settings or {})
         self._targets = targets_of(self.plant)
         shape = (len(self.plant.columns),)
         self.observation_space = gymnasium.spaces.Box(-RUNAWAY, RUNAWAY, shape, np.float64)
         lows, highs = np.array([(each.low, each.high) for each in self.plant.actuators]).T
-        first, *others = self.plant.actuators
-        if not others and first.levels == tuple(np.arange(first.low, first.high + 1)):
-            self.action_space = gymnasium.spaces.Discrete(len(first.levels), start=int(first.low))
+        self._numbered = numbered_levels(self.plant)
+        if self._numbered:
+            self.action_space = Levels(self.plant.actuators[0].levels)
         else:
             self.action_space = gymnasium.spaces.Box(lows, highs, dtype=np.float64)
 
@@ -51,6 +60,8 @@ class PlantEnv(gymnasium.Env[Array, Any]):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         plant, simulation = self.plant, self._simulation
+        wishes = np.array([[self._numbered.get(wish, wish)] for wish in np.ravel(action)], float)
+        action = [nearest_setting(*each) for each in zip(plant.actuators, wishes, strict=True)]
         simulation.step(action)
         self._states.append(simulation.state[:, 0])
         self._actions.append(np.ravel(action))

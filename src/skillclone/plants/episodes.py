@@ -53,6 +53,7 @@ def run_episodes(
     """One episode, of `steps` steps at most, for each of `conditions` and its seed."""
     if not 1 <= steps <= MOST_STEPS:
         raise OptionError(f"An episode must have from 1 to {MOST_STEPS:,} steps, not {steps:,}.")
+    plant = plant.lasting(steps)
     size = min(plant.batch, _STEPS_AT_ONCE // steps)
     for first in range(0, len(seeds), size):
         batch = slice(first, first + size)

@@ -1,8 +1,8 @@
 """Any Gymnasium environment as a plant."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from copy import copy
 from functools import partial
 from typing import Any
@@ -11,20 +11,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillclone.arrays import Array
-from skillclone.controllers.schema import Actuator
+from skillclone.controllers.observations import element_names
 from skillclone.errors import PlantError
 from skillclone.extras import import_extra
+from skillclone.plants import spaces
 from skillclone.plants.plant import Conditions, Ending, Plant, Simulation, State
 
 gymnasium = import_extra("gymnasium", "gym")
-spaces = gymnasium.spaces
 
 _FILM = "rgb_array"
 _USUAL_FRAME_RATE = 30
 
 
 class GymPlant(Plant):
-    """`make(**parameters)` gives a new environment. Observations and actions are flattened.
+    """`source` is an environment, or `source(**parameters)` gives a new one.
+
+    An environment itself is run as it is, and is never closed or copied: Box2D and MuJoCo ones copy
+    themselves from their constructor's arguments, and so lose every later change.
 
     If `tunable`, the parameters are the environment's keyword arguments that default to a float.
     Its attributes are not offered, as others may have been derived from them.
@@ -34,22 +37,25 @@ class GymPlant(Plant):
     task = "Earn as much reward as you can."
     pace = 0.5
 
-    def __init__(self, make: Callable[..., Any], name: str, *, tunable: bool = True) -> None:
-        self.make, self.name = make, name
-        try:
-            environment = make()
-        except (gymnasium.error.Error, ImportError) as error:
-            raise PlantError(f"Cannot make the environment {name!r}: {error}") from error
-        with closing(environment):
-            size = len(_flatten(environment.observation_space.sample(), environment))
-            self.states = tuple(State(f"observation_{i}", start=None) for i in range(size))
-            self.actuators = _actuators(environment.action_space)
+    def __init__(self, source: Any, name: str, *, tunable: bool = True) -> None:
+        self._source, self.name, self.borrowed = source, name, not callable(source)
+        with ExitStack() as cleanup:
+            try:
+                environment = self._environment(cleanup)
+            except (gymnasium.error.Error, ImportError) as error:
+                raise PlantError(f"Cannot make the environment {name!r}: {error}") from error
+            self._space = environment.observation_space
+            self.actuators = spaces.actuators_of(environment.action_space)
             self.sample_time = float(getattr(environment.unwrapped, "dt", 1.0))
-            self.steps = getattr(environment.spec, "max_episode_steps", None) or self.steps
+            limits = [each._max_episode_steps for each in _time_limits(environment)]
+            stated = getattr(environment.spec, "max_episode_steps", None)
+            self.steps = min(limits, default=stated or self.steps)
             options = inspect.signature(type(environment.unwrapped)).parameters if tunable else {}
             given = environment.spec.kwargs if environment.spec else {}
             self._can_film = tunable and _FILM in environment.metadata.get("render_modes", ())
             self._frame_rate = environment.metadata.get("render_fps") or _USUAL_FRAME_RATE
+        self.states = _states(spaces.observation_names(self._space))
+        self._as_row = spaces.as_row
         self.parameters = {
             name: given.get(name, option.default)
             for name, option in options.items()
@@ -60,31 +66,69 @@ class GymPlant(Plant):
         (only,) = conditions
         changed = {key: only[key] for key, usual in self.parameters.items() if only[key] != usual}
         try:
-            return _GymSimulation(self, self.make(**changed), seed)
+            with ExitStack() as cleanup:
+                environment = self._environment(cleanup, **changed)
+                # Stepping past a time limit would upset the wrappers around it, so it is moved.
+                for limit in _time_limits(environment):
+                    cleanup.callback(setattr, limit, "_max_episode_steps", limit._max_episode_steps)
+                    limit._max_episode_steps = self.steps
+                read = partial(self._as_row, space=self._space)
+                first = read(environment.reset(seed=seed)[0])
+                return _GymSimulation(self, environment, first, read, cleanup.pop_all())
         except Exception as error:  # environments refuse a parameter in many ways
             raise PlantError(
                 f"Cannot start {self.name}: {type(error).__name__}: {error}"
             ) from error
 
+    def lasting(self, steps: int) -> Plant:
+        timed = copy(self)
+        timed.steps = steps
+        return timed
+
+    def flattened(self) -> Plant:
+        flat = copy(self)
+        size = len(spaces.flattened(self._space.sample(), self._space))
+        flat.states, flat._as_row = _states(element_names("observation", (size,))), spaces.flattened
+        return flat
+
+    def observations(self, row: Array) -> Iterator[Any]:
+        """The states in `row` as the environment gave them, and then as one flat array."""
+        yield (observation := spaces.as_observation(row, self._space))
+        yield spaces.flattened(observation, self._space)
+
     def filmed(self) -> Plant:
         filmed = copy(self)
         if self._can_film:
-            filmed.make = partial(self.make, render_mode=_FILM)
+            filmed._source = partial(self._source, render_mode=_FILM)
         return filmed
 
     @property
     def step_seconds(self) -> float:
         return 1 / self._frame_rate
 
+    def _environment(self, cleanup: ExitStack, **parameters: float) -> Any:
+        if self.borrowed:
+            return self._source
+        environment = self._source(**parameters)
+        cleanup.callback(environment.close)
+        return environment
+
 
 class _GymSimulation(Simulation):
     rewards: Array
 
-    def __init__(self, plant: GymPlant, environment: Any, seed: int) -> None:
-        super().__init__(plant, _flatten(environment.reset(seed=seed)[0], environment))
+    def __init__(
+        self,
+        plant: GymPlant,
+        environment: Any,
+        first: Array,
+        read: Callable[[Any], Array],
+        cleanup: ExitStack,
+    ) -> None:
+        super().__init__(plant, first[:, None])
         self.rewards = np.zeros(1)
-        self._environment = environment
-        self._ending = Ending.RUNNING
+        self._environment, self._read, self._cleanup = environment, read, cleanup
+        self._ending, self._steps_left = Ending.RUNNING, plant.steps
 
     def frame(self) -> NDArray[np.uint8] | None:
         try:
@@ -93,45 +137,31 @@ class _GymSimulation(Simulation):
             raise PlantError(f"The environment cannot render: {error}") from error
 
     def close(self) -> None:
-        self._environment.close()
+        self._cleanup.close()
 
     def _advance(self, actions: Array) -> Array:
-        space = self._environment.action_space
-        action = actions.reshape(space.shape).astype(space.dtype)[()]
+        action = spaces.cast(actions, self._environment.action_space)
         observation, reward, terminated, truncated, info = self._environment.step(action)
         self.rewards += reward
-        if (terminated or truncated) and "is_success" in info:
+        self._steps_left -= 1
+        last = terminated or truncated or not self._steps_left
+        if last and "is_success" in info:
             self._ending = Ending.WON if info["is_success"] else Ending.LOST
-        elif terminated or truncated:
+        elif last:
             self._ending = Ending.STOPPED if terminated else Ending.TIME_UP
-        return _flatten(observation, self._environment)
+        return self._read(observation)[:, None]
 
     def _judge(self) -> None:
         self.end(self._ending != Ending.RUNNING, self._ending)
 
 
-def _flatten(observation: Any, environment: Any) -> Array:
-    space = environment.observation_space
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        observation = spaces.flatten(space, observation)
-    return np.array(observation, dtype=float).reshape(-1, 1)
+def _states(names: Sequence[str]) -> tuple[State, ...]:
+    return tuple(State(name, start=None) for name in names)
 
 
-def _actuators(space: Any) -> tuple[Actuator, ...]:
-    if isinstance(space, spaces.Box):
-        lows, highs = space.low, space.high
-    elif isinstance(space, spaces.Discrete):
-        lows, highs = space.start, space.start + space.n - 1
-    elif isinstance(space, spaces.MultiDiscrete):
-        lows, highs = space.start, space.start + space.nvec - 1
-    elif isinstance(space, spaces.MultiBinary):
-        lows, highs = np.zeros(space.shape, dtype=int), np.ones(space.shape, dtype=int)
-    else:
-        raise PlantError(f"A controller cannot act in the space {space}. Flatten it first.")
-    continuous = isinstance(space, spaces.Box)
-    return tuple(
-        Actuator(
-            f"action_{index}", low, high, levels=() if continuous else (*range(low, high + 1),)
-        )
-        for index, (low, high) in enumerate(np.c_[np.ravel(lows), np.ravel(highs)].tolist())
-    )
+def _time_limits(environment: Any) -> Iterator[Any]:
+    """The `TimeLimit` wrappers around an environment."""
+    while isinstance(environment, gymnasium.Wrapper):
+        if isinstance(environment, gymnasium.wrappers.TimeLimit):
+            yield environment
+        environment = environment.env

@@ -52,6 +52,19 @@ class Operator:
         return act
 
 
+def numbered_levels(plant: Plant) -> dict[float, float]:
+    """The level that each of 0 to n - 1 stands for, if the only action has n whole levels in a row.
+
+    Learners number their choices from 0. Numbering modulo n lets each level also stand for itself:
+    of -1, 0 and 1, only -1 gets another number, 2. For any other plant this is empty.
+    """
+    first, *others = plant.actuators
+    levels = first.levels
+    if others or not levels or levels != tuple(int(levels[0]) + np.arange(len(levels))):
+        return {}
+    return {int(level) % len(levels): level for level in levels}
+
+
 def nearest_setting(actuator: Actuator, wish: Array) -> Array:
     """For each wish, the nearest value that the actuator can take."""
     if not actuator.levels:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -68,6 +68,8 @@ class Plant(ABC):
         hold: The share of an episode, at its end, that must be spent within the tolerances.
         finish: In words, the event that wins an episode at once, if there is one.
         named: False if the names mean nothing, so that columns match by position.
+        borrowed: True if it runs in an object of the user's: one episode at a time, and only in
+            this process.
         batch: The most episodes that one simulation can hold.
         operator: A simulated operator, if it has one.
         task: In words, what a person who plays it should do.
@@ -84,6 +86,7 @@ class Plant(ABC):
     hold: float = 0.1
     finish: str = ""
     named: bool = True
+    borrowed: bool = False
     batch: int = 1
     operator: Operator | None = None
     task: str = ""
@@ -97,6 +100,18 @@ class Plant(ABC):
     def picture(self, now: Moment) -> Picture | None:
         """How it looks, if it can say."""
         return None
+
+    def lasting(self, steps: int) -> Plant:
+        """The same plant, with any time limit of its simulator's own moved to `steps`."""
+        return self
+
+    def flattened(self) -> Plant:
+        """The same plant, with a nested observation flattened as its simulator's users do it."""
+        return self
+
+    def observations(self, row: Array) -> Iterator[Any]:
+        """The forms in which a teacher may want a `row` of `columns`, the likeliest first."""
+        yield row.copy()
 
     def filmed(self) -> Plant:
         """The same plant, with simulations that give a `frame` if they can."""

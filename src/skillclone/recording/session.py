@@ -41,6 +41,7 @@ class Session:
     """
 
     def __init__(self, plant: Plant, folder: PathLike) -> None:
+        plant = plant.flattened()
         self.plant = plant.filmed()
         self.logbook = Logbook(plant, folder)
         self.sliders = _sliders(plant)
@@ -127,6 +128,9 @@ class Session:
         policy = wire(self.clone, self.plant, ()).policy(self.plant, [number])
         drive = self._begin(policy, {**conditions, **moved}, number)
         self._moved = moved  # only now, as the plant may refuse a value
+        if self.plant.borrowed:  # it has no room for a ghost
+            self._show(Phase.WATCHING, drive)
+            return
         # Once the logged actions run out, the ghost has none, and stays where it is.
         logged, nothing = iter(actions), np.full(len(self.plant.actuators), np.nan)
         ghost = self._begin(lambda _: next(logged, nothing)[:, None], conditions, number)
