@@ -1,8 +1,11 @@
 """One water tank, written as a user would: as a Python plant and as an FMU."""
 
+import shutil
 import subprocess
-import sys
 from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
 
 PYTHON_TANK = """
 import math
@@ -22,25 +25,38 @@ class Tank(EquationPlant):
         return [action[0] - p.leak * math.sqrt(state[0])]
 """
 
-FMU_TANK = """
-from pythonfmu import DefaultExperiment, Fmi2Causality, Fmi2Slave, Fmi2Variability, Real
-
-class Tank(Fmi2Slave):
-    default_experiment = DefaultExperiment(start_time=0.0, stop_time=10.0)
-
-    def __init__(self, **options):
-        super().__init__(**options)
-        self.pump, self.rain, self.level, self.leak = 0.0, 0.0, 1.0, 0.1
-        self.register_variable(Real("pump", causality=Fmi2Causality.input))
-        self.register_variable(Real("rain", causality=Fmi2Causality.input))
-        self.register_variable(Real("level", causality=Fmi2Causality.output))
-        self.register_variable(
-            Real("leak", causality=Fmi2Causality.parameter, variability=Fmi2Variability.tunable)
-        )
-
-    def do_step(self, now, step):
-        self.level += step * (self.pump + self.rain - self.leak * self.level)
-        return True
+# The variables of tank_fmu.c.
+FMU_TANK = """<?xml version="1.0" encoding="UTF-8"?>
+<fmiModelDescription fmiVersion="2.0" modelName="Tank" guid="tank">
+  <CoSimulation modelIdentifier="Tank"/>
+  <UnitDefinitions><Unit name="m"/><Unit name="m/s"/></UnitDefinitions>
+  <TypeDefinitions>
+    <SimpleType name="Flow"><Real unit="m/s" min="-1" max="4"/></SimpleType>
+    <SimpleType name="Height"><Real unit="m"/></SimpleType>
+  </TypeDefinitions>
+  <DefaultExperiment startTime="0" stopTime="10"/>
+  <ModelVariables>
+    <ScalarVariable name="pump" valueReference="0" causality="input">
+      <Real start="0"/>
+    </ScalarVariable>
+    <ScalarVariable name="rain" valueReference="1" causality="input">
+      <Real start="0" declaredType="Flow" min="0"/>
+    </ScalarVariable>
+    <ScalarVariable name="level" valueReference="2" causality="output">
+      <Real declaredType="Height"/>
+    </ScalarVariable>
+    <ScalarVariable name="leak" valueReference="3" causality="parameter" variability="tunable">
+      <Real start="0.1"/>
+    </ScalarVariable>
+    <ScalarVariable name="brim" valueReference="4" causality="parameter" variability="fixed">
+      <Real start="1e9"/>
+    </ScalarVariable>
+  </ModelVariables>
+  <ModelStructure>
+    <Outputs><Unknown index="3"/></Outputs>
+    <InitialUnknowns><Unknown index="3"/></InitialUnknowns>
+  </ModelStructure>
+</fmiModelDescription>
 """
 
 
@@ -50,7 +66,13 @@ def python_tank(folder: Path) -> str:
 
 
 def fmu_tank(folder: Path) -> str:
-    (folder / "tank_unit.py").write_text(FMU_TANK)
-    command = [sys.executable, "-m", "pythonfmu", "build", "-f", "tank_unit.py"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    fmpy = pytest.importorskip("fmpy")
+    if not shutil.which("cc"):
+        pytest.skip("Building the FMU needs a C compiler.")
+    library = folder / f"Tank{fmpy.sharedLibraryExtension}"
+    source = Path(__file__).with_name("tank_fmu.c")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    with ZipFile(folder / "Tank.fmu", "w") as archive:
+        archive.writestr("modelDescription.xml", FMU_TANK)
+        archive.write(library, f"binaries/{fmpy.platform}/{library.name}")
     return str(folder / "Tank.fmu")

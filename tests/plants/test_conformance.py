@@ -55,7 +55,8 @@ def test_actions_matter(plant):
 
 def test_every_parameter_matters(plant):
     usual = pushing(plant, 0.9)[0].states[-1]
-    physical = set(plant.parameters) - {each.name for each in plant.actuators} - {"goal_velocity"}
+    thresholds = {"goal_velocity", "brim"}
+    physical = set(plant.parameters) - {each.name for each in plant.actuators} - thresholds
     for name in physical:
         changed = pushing(plant, 0.9, settings={name: 1.5 * plant.parameters[name]})
         assert (changed[0].states[-1] != usual).any(), name

@@ -5,7 +5,7 @@ Commands reach the API by names that load on first use, so that `--help` starts 
 
 import atexit
 import gc
-import io
+import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -56,9 +56,21 @@ def _options(
     """Learn a readable controller from a few logs of an operator."""
 
 
+def _reserve_standard_output() -> None:
+    """Leave the real standard output to `sys.stdout` alone, and its descriptor to standard error.
+
+    A simulator's native code and worker processes write to the descriptor, even at exit, and would
+    otherwise get into the results.
+    """
+    results = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # A console may lack a name's letters.
+    sys.stdout = os.fdopen(results, "w", 1, sys.stdout.encoding, "backslashreplace")
+
+
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
+    if sys.stdout and sys.stderr:
+        _reserve_standard_output()
     # Importing makes many objects that live for good. Sweeping them often, and at exit, is wasted.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -16,9 +16,10 @@ from skillclone.controllers.schema import Actuator
 from skillclone.errors import PlantError
 from skillclone.extras import import_extra
 from skillclone.files import PathLike
-from skillclone.plants.plant import Conditions, Plant, Simulation, State
+from skillclone.plants.plant import Conditions, Ending, Plant, Simulation, State
 
 fmpy = import_extra("fmpy", "fmu")
+_fmi2 = import_extra("fmpy.fmi2", "fmu")
 _CallFailed = import_extra("fmpy.fmi1", "fmu").FMICallException
 
 
@@ -44,7 +45,7 @@ class FmuPlant(Plant):
         if not inputs or not outputs:
             raise PlantError(f"{path} needs at least one real input and one real output.")
         self.references = {each.name: each.valueReference for each in reals}
-        self.states = tuple(State(each.name, each.unit or "", start=None) for each in outputs)
+        self.states = tuple(State(each.name, _stated(each, "unit"), start=None) for each in outputs)
         self.actuators = tuple(map(_actuator, inputs))
         self.parameters = {each.name: float(each.start or 0) for each in parameters + inputs}
         if stop := getattr(self.description.defaultExperiment, "stopTime", None):
@@ -64,16 +65,20 @@ class _FmuSimulation(Simulation):
         self._inputs = [plant.references[each.name] for each in plant.actuators]
         self._outputs = [plant.references[each.name] for each in plant.states]
         self._time = float(getattr(plant.description.defaultExperiment, "startTime", None) or 0)
-        self._sample_time = plant.sample_time
+        self._sample_time, self._stopped = plant.sample_time, False
         folder = _unpacked(plant.path, plant.path.stat().st_mtime_ns).name
         self._unit = fmpy.instantiate_fmu(folder, plant.description, "CoSimulation")
-        self._unit.setupExperiment(startTime=self._time)
-        for name, usual in plant.parameters.items():
-            if conditions[name] != usual:
-                self._unit.setReal([plant.references[name]], [conditions[name]])
-        self._unit.enterInitializationMode()
-        self._unit.exitInitializationMode()
-        super().__init__(plant, self._read())
+        try:
+            self._unit.setupExperiment(startTime=self._time)
+            for name, usual in plant.parameters.items():
+                if conditions[name] != usual:
+                    self._unit.setReal([plant.references[name]], [conditions[name]])
+            self._unit.enterInitializationMode()
+            self._unit.exitInitializationMode()
+            super().__init__(plant, self._read())
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
         self._unit.freeInstance()
@@ -81,20 +86,37 @@ class _FmuSimulation(Simulation):
     def _advance(self, actions: Array) -> Array:
         try:
             self._unit.setReal(self._inputs, actions[:, 0].tolist())
-            self._unit.doStep(self._time, self._sample_time)
-            self._time += self._sample_time
+            self._do_step()
             return self._read()
         except _CallFailed:  # its solver gave up
             return np.full_like(self.state, np.nan)
+
+    def _do_step(self) -> None:
+        try:
+            self._unit.doStep(self._time, self._sample_time)
+        except _CallFailed as error:
+            # An FMU asks for a clean stop by discarding a step, and reporting that it terminated.
+            discarded = error.status == _fmi2.fmi2Discard
+            self._stopped = discarded and self._unit.getBooleanStatus(_fmi2.fmi2Terminated)
+            if not self._stopped:
+                raise
+        self._time += self._sample_time
+
+    def _judge(self) -> None:
+        self.end(self._stopped, Ending.STOPPED)
 
     def _read(self) -> Array:
         return np.array(self._unit.getReal(self._outputs))[:, None]
 
 
 def _actuator(variable: Any) -> Actuator:
-    low = -math.inf if variable.min is None else float(variable.min)
-    high = math.inf if variable.max is None else float(variable.max)
-    return Actuator(variable.name, low, high, unit=variable.unit or "")
+    low, high = _stated(variable, "min") or -math.inf, _stated(variable, "max") or math.inf
+    return Actuator(variable.name, float(low), float(high), unit=_stated(variable, "unit"))
+
+
+def _stated(variable: Any, attribute: str) -> str:
+    """The text of a variable's own attribute, or else of its declared type's; "" if neither."""
+    return getattr(variable, attribute) or getattr(variable.declaredType, attribute, None) or ""
 
 
 @cache
