@@ -12,7 +12,7 @@ CONTROLLER = "The kind of controller"
 KNOWLEDGE = "Background knowledge"
 SIMULATOR = "With a simulator"
 WORK = "Seeds, cores and machines"
-REPLAY = "With --logs, as for learn (but not --action or --state)"
+REPLAY = "To read --logs or --series, as for learn (but not --action or --state)"
 _ORDER = ("Arguments", MAIN, COLUMNS, FILES, CONTROLLER, KNOWLEDGE, SIMULATOR, WORK, REPLAY)
 
 

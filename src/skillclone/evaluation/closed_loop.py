@@ -1,24 +1,36 @@
 """`evaluate`: a controller in closed loop, over sweeps of starts, goals and parameters."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from typing import Unpack
 
 from skillclone.controllers.controller import Controller, loaded
-from skillclone.controllers.schema import Actuator, Sensor
-from skillclone.errors import OptionError, PlantError, SkillcloneError, unknown
+from skillclone.errors import OptionError, SkillcloneError, unknown
 from skillclone.evaluation.jobs import Job, run_job
 from skillclone.evaluation.naming import named_after
 from skillclone.evaluation.results import Evaluation, Point
-from skillclone.evaluation.wiring import Wiring, match, same_pace, wire
+from skillclone.evaluation.schedules import (
+    Schedule,
+    as_series,
+    drivable_in,
+    names_of,
+    read_schedules,
+    summary,
+)
+from skillclone.evaluation.wiring import Wiring, check_units, match, wire
 from skillclone.files import PathLike
+from skillclone.logs.options import LogOptions, LogSource
 from skillclone.parallel import run_all
 from skillclone.plants.catalogue import anchored, is_borrowed, open_plant
 from skillclone.plants.episodes import episode_seeds
 from skillclone.plants.operator import Operator
 from skillclone.plants.plant import Plant, Settings, draw
+from skillclone.plants.series import Signals
 from skillclone.plants.success import SETTLING_BAND, Target, targets_of
 
 MOST_POINTS = 10_000
@@ -31,11 +43,13 @@ def evaluate(
     episodes: int = 50,
     settings: Settings | None = None,
     sweep: Mapping[str, Sequence[float]] | None = None,
+    series: Signals | Sequence[Signals] | LogSource | None = None,
     tolerances: Mapping[str, float] | None = None,
     steps: int | None = None,
     seed: int = 0,
     workers: int = 1,
     scheduler: str | None = None,
+    **log_options: Unpack[LogOptions],
 ) -> Evaluation:
     """Run a controller, or a simulated operator, on a plant. A run that diverges is a result.
 
@@ -44,10 +58,15 @@ def evaluate(
         episodes: How many to run at each point of the sweep. Every point gets the same draws.
         settings: A number, or a (low, high) range, for starts, set-points or parameters by name.
         sweep: Values to try for each name, in every combination.
+        series: Set-points, parameters and outside inputs that change during an episode. Either a
+            mapping from each name to its value at every step, or to a function of the time; or a
+            log whose columns have those names. Episodes take several of these in turn.
         tolerances: How near its goal each named state must end; near zero if it has no goal.
-        steps: The length of an episode, if not the plant's own.
+        steps: The length of an episode, if not that of the series, or else the plant's own.
         workers: How many processes share the points; -1 for all cores. The result is the same.
         scheduler: The address of a Dask scheduler, whose workers then share the points.
+        **log_options: For a log of series: `time`, `episode`, `ignore`, `names`, `sheet`,
+            `decimal` and `day_first`, as for `learn`. Without `time`, a row is a step.
 
     A point whose simulator fails is left out, with a note. If all fail, the error is raised.
     """
@@ -62,7 +81,11 @@ def evaluate(
         seeds=episode_seeds(seed, episodes),
         steps=steps,
     )
-    job, notes = recipe(plant)
+    schedules, read = read_schedules(series, log_options)
+    if len(schedules) > episodes:
+        raise OptionError(f"There are {len(schedules):,} series. Run at least as many episodes.")
+    job, notes = recipe(plant, schedules=schedules)
+    notes += (*summary(job.series), *read)
     for point in swept:
         draw(job.ranges, {**job.settings, **point}, 0)  # refuses a bad one before any work is done
     if is_borrowed(plant) and (scheduler or workers != 1):
@@ -73,8 +96,8 @@ def evaluate(
         )
     if scheduler or (workers != 1 and len(swept) > 1):
         # An open plant may hold what cannot travel, so each worker opens its own.
-        source = plant if scheduler else anchored(plant)
-        jobs = [partial(_run_elsewhere, partial(recipe, source, swept=point)) for point in swept]
+        there = partial(recipe, plant if scheduler else anchored(plant), schedules=job.series)
+        jobs = [partial(_run_elsewhere, partial(there, swept=point)) for point in swept]
     else:
         jobs = [partial(run_job, replace(job, swept=point)) for point in swept]
     outcomes = run_all(jobs, workers=workers, scheduler=scheduler)
@@ -98,6 +121,7 @@ def prepare(
     *,
     settings: Settings | None = None,
     swept: Mapping[str, float] | None = None,
+    schedules: Sequence[Schedule] = (),
     tolerances: Mapping[str, float] | None = None,
     seeds: range = range(0),
     steps: int | None = None,
@@ -107,10 +131,10 @@ def prepare(
     driver: Wiring | Operator
     if isinstance(controller, Controller):
         opened = open_plant(plant, sample_time=controller.sample_time)
-        given = [*settings, *sweep]
+        given = [*settings, *sweep, *names_of(schedules)]
         opened, doubts = (opened, []) if opened.named else named_after(controller, opened, given)
         driver = wire(controller, opened, given)
-        notes, goals = (*doubts, *_check_units(driver, opened)), driver.goals
+        notes, goals = (*doubts, *check_units(driver, opened)), driver.goals
         supplied = driver.supplied(opened)
     else:
         opened, driver, notes, goals, supplied = open_plant(plant), controller, (), {}, set()
@@ -123,6 +147,7 @@ def prepare(
     targets = _targets(opened, goals, tolerances or {})
     if isinstance(driver, Wiring) and (moved := driver.driven(opened) & {*settings, *sweep}):
         raise OptionError(f"{min(moved)!r} cannot be set, as the controller sets it.")
+    drivable = drivable_in(driver, opened, ranges, [*settings, *sweep])
     job = Job(
         driver=driver,
         plant=opened,
@@ -132,6 +157,7 @@ def prepare(
         targets=targets,
         seeds=seeds,
         steps=opened.steps if steps is None else steps,
+        series=as_series(schedules, drivable, steps),
     )
     return job, notes
 
@@ -151,30 +177,6 @@ def _combinations(
     if not 1 <= count <= MOST_POINTS:
         raise OptionError(f"A sweep must have from 1 to {MOST_POINTS:,} points, not {count:,}.")
     return [dict(zip(sweep, map(float, each), strict=True)) for each in product(*sweep.values())]
-
-
-def _check_units(wiring: Wiring, plant: Plant) -> Iterator[str]:
-    """Refuses a sample time that is surely wrong, and yields a note on what only may be."""
-    controller = wiring.controller
-    if not same_pace(controller.sample_time, plant.sample_time):
-        clash = (
-            f"The controller acts every {controller.sample_time:g} time units, "
-            f"but {plant.name} steps every {plant.sample_time:g}."
-        )
-        if plant.named:
-            raise PlantError(
-                f"{clash} Learn with --time in the plant's unit, "
-                f"and with --sample-time {plant.sample_time:g}."
-            )
-        if 1 not in (controller.sample_time, plant.sample_time):  # 1 stands for no known time
-            yield f"{clash} It was run once a step."
-    units = {state.name: state.unit for state in plant.states}
-    theirs = [units.get(source, "") for source in wiring.sources]
-    theirs += [plant.actuators[sink].unit for sink in wiring.sinks]
-    ours: list[Sensor | Actuator] = [*controller.sensors, *controller.actuators]
-    for column, unit in zip(ours, theirs, strict=True):
-        if column.unit and unit and column.unit != unit:
-            yield f"The controller takes {column.name!r} in {column.unit}, but the plant in {unit}."
 
 
 def _targets(
@@ -206,6 +208,8 @@ def criterion_of(job: Job) -> str:
     parts = []
     for target in targets:
         band = f"{SETTLING_BAND:.0%} of its largest error"
+        if any(target.goal_range(each) for each in job.series):
+            band += " or of its goal's range"
         band = band if target.tolerance is None else f"{target.tolerance:g}"
         goal = target.goal if isinstance(target.goal, str) else f"{target.goal:g}"
         parts.append(f"{target.state} within {band} of {goal}")

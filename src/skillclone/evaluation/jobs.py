@@ -12,6 +12,7 @@ from skillclone.evaluation.wiring import Wiring
 from skillclone.plants.episodes import Episode, run_episodes
 from skillclone.plants.operator import Operator
 from skillclone.plants.plant import Ending, Plant, Range, Settings, draw
+from skillclone.plants.series import Series, steps_of
 from skillclone.plants.success import Target, settling_steps
 
 _TRAJECTORIES_KEPT = 3  # of the successes, and as many of the rest
@@ -19,7 +20,10 @@ _TRAJECTORIES_KEPT = 3  # of the successes, and as many of the rest
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """`swept` holds this point's values, which take the place of `settings` and `ranges`."""
+    """`swept` holds this point's values, which take the place of `settings` and `ranges`.
+
+    If there are `series`, the episodes take them in turn, and each lasts as long as its own.
+    """
 
     driver: Wiring | Operator
     plant: Plant
@@ -29,17 +33,17 @@ class Job:
     targets: tuple[Target, ...]
     seeds: range
     steps: int
+    series: tuple[Series, ...] = ()
 
 
 def run_job(job: Job) -> Point:
     plant = job.plant
-    conditions = [draw(job.ranges, {**job.settings, **job.swept}, seed) for seed in job.seeds]
     figures: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     settled: list[int | None] = []
     endings: Counter[Ending] = Counter()
     kept: dict[bool, list[Episode]] = {False: [], True: []}
     outside = states = longest = 0
-    for episode in run_episodes(plant, job.driver.policy, conditions, job.seeds, job.steps):
+    for episode in _episodes(job):
         settled.append(settling_steps(plant, job.targets, episode))
         endings[episode.ending] += 1
         for kind, name, value in _measure(job, episode):
@@ -58,6 +62,7 @@ def run_job(job: Job) -> Point:
         success=share_of([each is not None for each in settled]) if judged else None,
         reward=means("reward").get(""),
         settling_time=mean_of([each * plant.sample_time for each in settled if each is not None]),
+        tracking_error=means("tracking_error"),
         overshoot=means("overshoot"),
         effort=means("effort"),
         switching=means("switching"),
@@ -72,6 +77,15 @@ def run_job(job: Job) -> Point:
     )
 
 
+def _episodes(job: Job) -> Iterator[Episode]:
+    turns = job.series or ({},)
+    for turn, series in enumerate(turns):
+        seeds = job.seeds[turn :: len(turns)]
+        conditions = [draw(job.ranges, {**job.settings, **job.swept}, seed) for seed in seeds]
+        steps = steps_of(series) if series else job.steps
+        yield from run_episodes(job.plant, job.driver.policy, conditions, seeds, steps, series)
+
+
 def _measure(job: Job, episode: Episode) -> Iterator[tuple[str, str, float]]:
     """Each figure of one episode: its kind, the column that it concerns, and its value."""
     if episode.reward is not None:
@@ -80,7 +94,9 @@ def _measure(job: Job, episode: Episode) -> Iterator[tuple[str, str, float]]:
         return  # one runaway would swamp every mean
     for target in job.targets:
         errors = target.errors(job.plant, episode.states, episode.conditions)
-        if abs(errors[0]) > target.band(errors):
+        if job.series:
+            yield "tracking_error", target.state, float(np.sqrt(np.mean(errors**2)))
+        if abs(errors[0]) > target.band(errors) and not target.goal_range(episode.conditions):
             path = np.unwrap(errors) if target.angle else errors
             yield "overshoot", target.state, max(0.0, float(np.max(-path / path[0])))
     for actuator, values in zip(job.plant.actuators, episode.actions.T, strict=True):
@@ -104,7 +120,8 @@ def _steps_outside(job: Job, episode: Episode) -> int:
 def _trajectory(job: Job, episode: Episode, succeeded: bool | None) -> Trajectory:
     plant, readings = job.plant, episode.readings(job.plant)
     set_points = [target.goal for target in job.targets if isinstance(target.goal, str)]
-    table = {name: readings[name] for name in (*plant.columns, *set_points)}
+    varied = [name for name, values in episode.conditions.items() if np.ndim(values)]
+    table = {name: readings[name] for name in (*plant.columns, *set_points, *varied)}
     table |= {each.name: episode.actions[:, at] for at, each in enumerate(plant.actuators)}
     time = np.arange(len(episode.states), dtype=float) * plant.sample_time
     return Trajectory(time, table, episode.ending, succeeded)

@@ -10,6 +10,7 @@ from msgspec import structs
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.observations import match_elements
 from skillclone.errors import PlantError
+from skillclone.evaluation.wiring import match
 from skillclone.plants.plant import Plant
 from skillclone.wording import counted, listed
 
@@ -29,7 +30,7 @@ def named_after(
     set_points = {goal for _, goal in controller.goals}
     # The logs may also hold set-points and outside inputs that the environment does not show.
     choices = [
-        [name for name in columns if name not in left_out]
+        [name for name in columns if not match(name, left_out)]
         for left_out in ((), given, set_points, {*set_points, *given})
     ]
     flat = plant.flattened() if parts else plant
@@ -41,7 +42,8 @@ def named_after(
             is_doubtful = parts and guessed and shown != flat.columns
             return _renamed(controller, layout, in_order), [note] if is_doubtful else []
     if not by_name:
-        raise _miscount(plant, "observation", choices[-1], len(plant.states))
+        states = [name for name in columns if name not in set_points]
+        raise _miscount(plant, "observation", states, len(plant.states))
     return _renamed(controller, plant, by_name), []
 
 

@@ -10,6 +10,7 @@ from skillclone.evaluation.estimates import Estimate
 from skillclone.plants.plant import Ending
 from skillclone.wording import aligned, counted, printable
 
+_STYLES = {"tracking_error": ".3g", "overshoot": ".1%", "effort": ".4g", "switching": ".3g"}
 _MISHAPS = {
     Ending.LOST: "lost",
     Ending.DIVERGED: "diverged",
@@ -18,7 +19,7 @@ _MISHAPS = {
 
 
 class Trajectory(Struct, frozen=True):
-    """One episode. `table` holds each state and set-point at `time`, and each action taken then.
+    """One episode. `table` holds each state, set-point and series at `time`, and each action.
 
     The last row has no action, so the actions are one shorter. Words go by their levels.
     """
@@ -36,7 +37,8 @@ class Point(Struct, frozen=True):
         settings: The swept values.
         reward: An episode's return.
         settling_time: When a successful episode wins, or comes within tolerance for good.
-        overshoot: How far a state passes its goal, as a share of its first distance from it.
+        tracking_error: Under series, the root mean square of each state's distance from its goal.
+        overshoot: How far a state passes a fixed goal, as a share of its first distance.
         effort: The root mean square of each continuous action.
         switching: How often each discrete action changes, per unit of time.
         out_of_range: The share of steps at which an input lay outside what the logs covered.
@@ -49,6 +51,7 @@ class Point(Struct, frozen=True):
     success: Estimate | None
     reward: Estimate | None = msgspec.field(name="return")
     settling_time: Estimate | None
+    tracking_error: dict[str, Estimate]
     overshoot: dict[str, Estimate]
     effort: dict[str, Estimate]
     switching: dict[str, Estimate]
@@ -108,9 +111,9 @@ def figures(point: Point, *, brief: bool) -> Iterator[tuple[str, str]]:
         yield "return", _estimate(point.reward, ".5g")
     if point.settling_time:
         yield "settling time", _estimate(point.settling_time, ".4g", brief=brief)
-    for kind, style in (("overshoot", ".1%"), ("effort", ".4g"), ("switching", ".3g")):
+    for kind, style in _STYLES.items():
         for name, estimate in getattr(point, kind).items():
-            yield f"{name} {kind}", _estimate(estimate, style, brief=brief)
+            yield f"{name} {kind.replace('_', ' ')}", _estimate(estimate, style, brief=brief)
     if point.out_of_range:
         yield "outside the logs", f"{point.out_of_range:.1%} of steps"
     for ending, words in _MISHAPS.items():

@@ -1,7 +1,7 @@
 """Connects a controller's columns to a plant's."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from skillclone.arrays import Array
 from skillclone.controllers.batch import Runs
 from skillclone.controllers.controller import Controller
-from skillclone.controllers.schema import Actuator
+from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.errors import PlantError, unknown
 from skillclone.plants.operator import Policy, Readings
 from skillclone.plants.plant import Plant
@@ -96,6 +96,30 @@ def wire(controller: Controller, plant: Plant, given: Collection[str]) -> Wiring
                 f"To hold it still, set it: --set {actuator.name}=..."
             )
     return Wiring(controller, tuple(sources.values()), sinks, goals)
+
+
+def check_units(wiring: Wiring, plant: Plant) -> Iterator[str]:
+    """Refuses a sample time that is surely wrong, and yields a note on what only may be."""
+    controller = wiring.controller
+    if not same_pace(controller.sample_time, plant.sample_time):
+        clash = (
+            f"The controller acts every {controller.sample_time:g} time units, "
+            f"but {plant.name} steps every {plant.sample_time:g}."
+        )
+        if plant.named:
+            raise PlantError(
+                f"{clash} Learn with --time in the plant's unit, "
+                f"and with --sample-time {plant.sample_time:g}."
+            )
+        if 1 not in (controller.sample_time, plant.sample_time):  # 1 stands for no known time
+            yield f"{clash} It was run once a step."
+    units = {state.name: state.unit for state in plant.states}
+    theirs = [units.get(source, "") for source in wiring.sources]
+    theirs += [plant.actuators[sink].unit for sink in wiring.sinks]
+    ours: list[Sensor | Actuator] = [*controller.sensors, *controller.actuators]
+    for column, unit in zip(ours, theirs, strict=True):
+        if column.unit and unit and column.unit != unit:
+            yield f"The controller takes {column.name!r} in {column.unit}, but the plant in {unit}."
 
 
 def match(name: str, names: Collection[str]) -> str | None:

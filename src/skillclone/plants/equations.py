@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -72,6 +72,10 @@ class _EquationSimulation(Simulation):
         self._episodes = slice(None) if plant.batch > 1 else 0
         self._p = SimpleNamespace(**{key: across(key)[self._episodes] for key in plant.parameters})
         self._angles = [index for index, state in enumerate(plant.states) if state.angle]
+
+    def vary(self, parameters: Mapping[str, float]) -> None:
+        for name, value in parameters.items():
+            setattr(self._p, name, np.full(len(self.running), value)[self._episodes])
 
     def _advance(self, actions: Array) -> Array:
         now, held = self.state[:, self._episodes].copy(), actions[:, self._episodes]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -48,6 +48,7 @@ class FmuPlant(Plant):
         self.states = tuple(State(each.name, _stated(each, "unit"), start=None) for each in outputs)
         self.actuators = tuple(map(_actuator, inputs))
         self.parameters = {each.name: float(each.start or 0) for each in parameters + inputs}
+        self.fixed = {each.name for each in parameters if each.variability != "tunable"}
         if stop := getattr(self.description.defaultExperiment, "stopTime", None):
             start = float(self.description.defaultExperiment.startTime or 0)
             self.steps = max(round((float(stop) - start) / sample_time), 1)
@@ -62,6 +63,7 @@ class FmuPlant(Plant):
 
 class _FmuSimulation(Simulation):
     def __init__(self, plant: FmuPlant, conditions: Conditions) -> None:
+        self._plant = plant
         self._inputs = [plant.references[each.name] for each in plant.actuators]
         self._outputs = [plant.references[each.name] for each in plant.states]
         self._time = float(getattr(plant.description.defaultExperiment, "startTime", None) or 0)
@@ -79,6 +81,16 @@ class _FmuSimulation(Simulation):
         except BaseException:
             self.close()
             raise
+
+    def vary(self, parameters: Mapping[str, float]) -> None:
+        for name, value in parameters.items():
+            if name in self._plant.fixed:
+                raise PlantError(
+                    f"{self._plant.name} fixes {name!r} when it starts. Set it to a number, or "
+                    "export it as an input or a tunable parameter."
+                )
+            if (reference := self._plant.references[name]) not in self._inputs:
+                self._unit.setReal([reference], [value])  # inputs come with the next step's actions
 
     def close(self) -> None:
         self._unit.freeInstance()

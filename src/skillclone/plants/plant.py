@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from skillclone.arrays import Array, Mask
 from skillclone.controllers.schema import Actuator
-from skillclone.errors import OptionError, unknown
+from skillclone.errors import OptionError, PlantError, unknown
 from skillclone.plants.controls import Control
 from skillclone.plants.pictures import Moment, Picture
+from skillclone.wording import listed
 
 if TYPE_CHECKING:
     from skillclone.plants.operator import Operator
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 Range = tuple[float, float]
 Settings = Mapping[str, float | Range]  # a value, or a range to draw from, for some conditions
 Conditions = Mapping[str, float]  # one episode's starts, goals and parameters
+Course = Mapping[str, float | Array]  # the same, with a value at each step for those that change
 
 RUNAWAY = 1e30  # a state beyond this has diverged
 
@@ -200,6 +202,13 @@ class Simulation(ABC):
         """End those of `episodes` that still run."""
         for episode in (self.running & episodes).nonzero()[0]:
             self.running[episode], self.endings[episode] = False, ending
+
+    def vary(self, parameters: Mapping[str, float]) -> None:
+        """Give these parameters new values in every episode, from the next step on."""
+        raise PlantError(
+            f"The plant cannot change {listed(parameters)} during an episode. Set it to a number, "
+            "or write a plant whose `Simulation` has `vary`."
+        )
 
     def frame(self) -> NDArray[np.uint8] | None:
         """The simulator's own rendering, as (row, column, colour), if it has one."""

@@ -9,7 +9,7 @@ import numpy as np
 from skillclone.arrays import Array, Mask
 from skillclone.plants.episodes import Episode
 from skillclone.plants.equations import wrap
-from skillclone.plants.plant import Conditions, Ending, Plant
+from skillclone.plants.plant import Course, Ending, Plant
 
 SETTLING_BAND = 0.05  # of the episode's largest error, for a state with no stated tolerance
 
@@ -23,15 +23,23 @@ class Target:
     tolerance: float | None = None
     angle: bool = False
 
-    def errors(self, plant: Plant, states: Array, conditions: Conditions) -> Array:
+    def errors(self, plant: Plant, states: Array, conditions: Course) -> Array:
         """The state less its goal, for each row of `states`, which is (step, state)."""
         columns = dict(zip((state.name for state in plant.states), states.T, strict=True))
         goal = {**conditions, **columns}[self.goal] if isinstance(self.goal, str) else self.goal
         errors = columns[self.state] - goal
         return wrap(errors) if self.angle else errors
 
-    def band(self, errors: Array) -> float:
-        return SETTLING_BAND * abs(errors).max() if self.tolerance is None else self.tolerance
+    def goal_range(self, conditions: Course) -> float:
+        """How far a series moves the goal during an episode."""
+        goal = np.atleast_1d(conditions.get(self.goal, 0.0) if isinstance(self.goal, str) else 0.0)
+        return float(np.ptp(np.unwrap(goal) if self.angle else goal))
+
+    def band(self, errors: Array, goal_range: float = 0.0) -> float:
+        """The tolerance, or else a share of the job's size. A good tracker has no large error."""
+        if self.tolerance is not None:
+            return self.tolerance
+        return SETTLING_BAND * max(abs(errors).max(), goal_range)
 
 
 def targets_of(plant: Plant) -> list[Target]:
@@ -43,14 +51,12 @@ def targets_of(plant: Plant) -> list[Target]:
     ]
 
 
-def on_target(
-    plant: Plant, targets: Sequence[Target], states: Array, conditions: Conditions
-) -> Mask:
+def on_target(plant: Plant, targets: Sequence[Target], states: Array, conditions: Course) -> Mask:
     """For each row of `states`, which is (step, state), whether every target is met."""
     met = np.ones(len(states), dtype=bool)
     for target in targets:
         errors = target.errors(plant, states, conditions)
-        met &= abs(errors) <= target.band(errors)
+        met &= abs(errors) <= target.band(errors, target.goal_range(conditions))
     return met
 
 

@@ -41,6 +41,13 @@ def evaluate(
     sweep: Annotated[
         _Many, typer.Option(metavar=_SWEEP, help="Values to try, in all combinations. Repeatable.")
     ] = None,
+    series: Annotated[
+        _Many,
+        typer.Option(
+            metavar="FILES",
+            help="A log of set-points, parameters or outside inputs that change. Repeatable.",
+        ),
+    ] = None,
     tolerance: Annotated[
         _Many, typer.Option(metavar=_TOLERANCE, help="How near its goal it must end. Repeatable.")
     ] = None,
@@ -71,26 +78,24 @@ def evaluate(
         "episodes": episodes,
         "settings": plant_settings(settings),
         "sweep": pairs("--sweep", _SWEEP, sweep, lambda text: [*map(float, text.split(","))]),
+        "series": series and series + (more_logs or []),
         "tolerances": pairs("--tolerance", _TOLERANCE, tolerance, float),
         "steps": steps,
         "seed": seed,
         "workers": workers,
         "scheduler": scheduler,
     }
-    plant_options: dict[str, Any] = {key: v for key, v in typed.items() if v not in (None, {})}
-    if bool(plant) == bool(logs) or (more_logs and not logs):
+    plant_options: dict[str, Any] = {key: v for key, v in typed.items() if v not in (None, {}, [])}
+    if bool(plant) == bool(logs) or (more_logs and not (logs or series)):
         raise OptionError("Give one controller, and either --plant NAME or --logs FILES.")
-    if plant and log_options:
-        raise OptionError(
-            f"{FLAGS[next(iter(log_options))]} goes with --logs. "
-            "A plant's starts, goals and parameters are given by --set NAME=NUMBER."
-        )
+    if plant:
+        _check_log_options(log_options, has_series=bool(series))
     if logs and plant_options:
         raise OptionError(
-            "Episodes, settings, sweeps, tolerances, steps, seeds and workers need --plant."
+            "Episodes, settings, sweeps, series, tolerances, steps, seeds and workers need --plant."
         )
     check_report(report)
-    check_outputs([report], [str(file), *(logs or ()), *(more_logs or ())])
+    check_outputs([report], [str(file), *(logs or ()), *(series or ()), *(more_logs or ())])
     controller = skillclone.load(file)
     result: Evaluation | Replay
     whole = True
@@ -99,7 +104,7 @@ def evaluate(
     else:
         # What a simulator prints must not get into the JSON.
         with redirect_stdout(sys.stderr):
-            result = skillclone.evaluate(controller, plant, **plant_options)
+            result = skillclone.evaluate(controller, plant, **plant_options, **log_options)
         whole = len(result.points) == math.prod(map(len, plant_options.get("sweep", {}).values()))
     print(result.to_json() if as_json else result)
     if report:
@@ -107,3 +112,14 @@ def evaluate(
         print(f"Wrote {report}", file=sys.stderr)
     if not whole:
         raise typer.Exit(1)
+
+
+def _check_log_options(log_options: LogOptions, *, has_series: bool) -> None:
+    from skillclone.evaluation.schedules import SERIES_OPTIONS  # `--help` starts without pandas
+
+    for key in log_options:
+        if not (has_series and key in SERIES_OPTIONS):
+            raise OptionError(
+                f"{FLAGS[key]} goes with --logs{' or --series' * (key in SERIES_OPTIONS)}. "
+                "A plant's starts, goals and parameters are given by --set NAME=NUMBER."
+            )
