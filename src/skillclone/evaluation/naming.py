@@ -27,7 +27,7 @@ def named_after(
     # A plain array has no parts: the numbers in its states' names say nothing of what they are.
     parts = {key: state.name for state in plant.states if (key := state.name.partition(".")[2])}
     by_name = {column: parts[key] for column, key in match_elements(columns, parts).items()}
-    set_points = {goal for _, goal in controller.goals}
+    set_points = {goal for _, goal in controller.goals if isinstance(goal, str)}
     # The logs may also hold set-points and outside inputs that the environment does not show.
     choices = [
         [name for name in columns if not match(name, left_out)]

@@ -151,7 +151,7 @@ def _held(table: Table, name: str) -> Array:
         raise LogError(
             f"In {table.origin}, row {row + 1} of an episode has no number for {name!r}."
         )
-    return numbers
+    return numbers.astype(float)
 
 
 def _refuse_hidden_clock(table: Table, drivable: Drivable) -> None:

@@ -35,7 +35,7 @@ def sampled(signals: Signals, sample_time: float, steps: int | None, usual_steps
     check_steps(steps)
     rows = np.arange(steps + 1)
     return {
-        name: _values_at(name, each, rows * sample_time)
+        name: _values_at(name, each, rows.astype(float) * sample_time)
         if callable(each)
         else sequences[name].take(rows, mode="clip")
         for name, each in signals.items()
