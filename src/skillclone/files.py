@@ -1,6 +1,7 @@
 """Writing files without ever leaving half of one, or half of a set."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,6 +11,38 @@ from uuid import uuid4
 from skillclone.errors import OutputError
 
 PathLike = str | os.PathLike[str]
+
+# For each kind of result: how its suffix starts, and what it holds near its start or its end.
+_KINDS = {
+    "controller": (".json", b'"skillclone_format"'),
+    "report": (".htm", b"<footer>Made by skillclone "),
+}
+_MARK_WITHIN = 4096  # bytes
+
+
+def check_replaceable(path: PathLike, *kinds: str) -> None:
+    """Refuse to put a result of one of `kinds` in the place of a file that may be a log.
+
+    An empty file or an earlier result may go. So may one with the result's suffix, unless it opens
+    as JSON data does.
+    """
+    path = Path(path)
+    with _writing(path):
+        if not path.is_file():
+            return
+        with path.open("rb") as file:
+            start = file.read(_MARK_WITHIN)
+            file.seek(-len(start), os.SEEK_END)
+            end = file.read()
+    is_data = re.match(rb"\W*[\[{]", start)
+    if start and not any(
+        mark in start + end or (path.suffix.lower().startswith(suffix) and not is_data)
+        for suffix, mark in map(_KINDS.__getitem__, kinds)
+    ):
+        raise OutputError(
+            f"{path} exists, and is not a saved {' or '.join(kinds)}, so it was left alone. "
+            "Choose another name, or delete it first."
+        )
 
 
 def write_atomically(path: PathLike, content: bytes | str) -> None:

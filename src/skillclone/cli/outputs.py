@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skillclone.errors import OptionError, OutputError
-from skillclone.files import write_together
+from skillclone.files import check_replaceable, write_together
 
 if TYPE_CHECKING:
     from skillclone.controllers.controller import Controller
@@ -22,7 +22,7 @@ def matches(pattern: str) -> list[Path]:
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str] = ()) -> None:
-    """Refuse a file that cannot be written, is named twice, or is one of the `inputs`."""
+    """Refuse a file that cannot be written, is named twice, or holds something of the user's."""
     read = {path.resolve() for each in inputs for path in matches(each)}
     written = set()
     for output in filter(None, outputs):
@@ -37,6 +37,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str] = ()) ->
             raise OutputError(f"Cannot write {output}: it is a folder or a device, not a file.")
         if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
             raise OutputError(f"Cannot write {output}: {folder} is not a folder open to writing.")
+        check_replaceable(output, "controller", "report")
 
 
 def check_report(report: Path | None) -> None:

@@ -11,7 +11,7 @@ import msgspec
 
 from skillclone import limits
 from skillclone.errors import ControllerError, SkillcloneError
-from skillclone.files import PathLike, write_atomically
+from skillclone.files import PathLike, check_replaceable, write_atomically
 from skillclone.wording import printable
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class _Envelope(msgspec.Struct):
 
 
 def write(controller: Controller, path: PathLike) -> None:
+    check_replaceable(path, "controller")
     write_atomically(path, encode(controller))
 
 

@@ -13,7 +13,7 @@ from skillclone.errors import LogError
 from skillclone.evaluation.replay import Replay
 from skillclone.evaluation.results import Evaluation
 from skillclone.expr.printing import format_expr
-from skillclone.files import PathLike, write_atomically
+from skillclone.files import PathLike, check_replaceable, write_atomically
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.reporting import figures, runs, tables
 from skillclone.reporting.charts import LOOKS
@@ -35,6 +35,7 @@ def write_report(
         evaluation: The result of `evaluate`, whose runs replace the predicted ones, or of
             `evaluate_logs`.
     """
+    check_replaceable(path, "report")
     write_atomically(path, render_report(loaded(controller), logs, evaluation))
 
 
