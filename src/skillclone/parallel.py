@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 
 _PATIENCE = 10  # seconds, for a scheduler to answer
 _PATIENCE_FOR_WORKERS = 120
+_DIED = "Its worker died: it crashed, ran out of memory, or could not import what the job needs."
 
 
 def run_all(
@@ -75,7 +76,7 @@ def _on_cores(
                 suspects = count
                 continue
             del waiting[turn[0]]
-            yield turn[0], JobError("Its worker died: it crashed, or ran out of memory.")
+            yield turn[0], JobError(_DIED)
         suspects = max(suspects - 1, 0)
 
 

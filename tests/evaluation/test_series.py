@@ -105,12 +105,13 @@ def test_the_rows_of_a_log_hold_until_the_next_and_its_other_columns_are_left_al
     assert evaluation.notes == ("Driven by series: 'x_goal'.",)
 
 
-def test_episodes_take_the_episodes_of_a_log_in_turn_on_any_number_of_workers():
-    log = pd.DataFrame({"run": [1] * 3 + [2] * 60, "wanted": [5] * 3 + [0, 1] + [2] * 58})
-    options = {"series": log, "episode": "run", "episodes": 4, "sweep": {"current": [0, 0.01]}}
-    here = sail(**options)
+def test_episodes_take_the_episodes_of_a_log_in_turn_on_any_number_of_workers(tmp_path):
+    log = pd.DataFrame({"run": [1] * 3 + [2] * 60, "wanted": [5] * 3 + [1] + [2] * 59})
+    options = {"series": log, "episode": "run", "episodes": 4, "sweep": {"leak": [0, 0.01]}}
+    loop = steering("2*(wanted - level)", ["level", "wanted"], "pump", "level"), fmu_tank(tmp_path)
+    here = evaluate(*loop, **options)
     assert [len(each.time) for each in here.points[0].trajectories] == [60, 60, 3, 3]
-    assert sail(**options, workers=2).to_json() == here.to_json()
+    assert evaluate(*loop, **options, workers=2).to_json() == here.to_json()
 
 
 def test_an_fmu_takes_series_for_inputs_and_tunable_parameters(tmp_path):

@@ -2,6 +2,7 @@
 
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 from example_controllers import by_hand
 from gymnasium import spaces
@@ -68,6 +69,17 @@ def test_an_environment_object_keeps_its_changes_and_stays_open(workers):
     result = first_step(controller, environment, sweep={"w": [0, 1]}, workers=workers)
     assert [point.reward.mean for point in result.points] == [5, 6]
     assert not environment.closed
+
+
+def test_many_loops_are_tried_in_the_environment_object_itself():
+    environment, resets = Rebuilt(), []
+    environment.reset = lambda seed: resets.append(seed) or (environment.seen, {})
+    x = np.random.default_rng(0).normal(size=200)
+    logs = dict.fromkeys("ab", pd.DataFrame({"x": x, "u": -x}))
+    options = {"actions": "u", "method": "direct", "refine": False, "simulator_episodes": 50}
+    batch = skillclone.learn_many(logs, simulator=environment, workers=2, **options)
+    assert list(batch.controllers) == ["a", "b"]
+    assert resets
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -3,6 +3,7 @@
 from contextlib import closing
 from copy import copy
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -172,6 +173,18 @@ def test_a_failed_lesson_says_why_and_lets_play_go_on(tmp_path):
     with pytest.raises(LogError, match="crane-001"):
         session.tick()
     assert session.phase == Phase.READY
+
+
+def test_no_ghost_disturbs_the_clone_in_an_environment_object(tmp_path):
+    environment = gymnasium.make("Pendulum-v1")
+    plant = open_plant(environment)
+    with closing(Session(plant, tmp_path)) as session:
+        keep_a_fumble(session)
+        session.clone = by_hand("action_0 = 0", {}, plant.actuators, plant.sample_time)
+        session.watch()
+        ticks(session, 3)
+        assert session.ghost is None
+        assert session.drive.state[-1] == pytest.approx(environment.unwrapped.state[-1])
 
 
 def test_the_ghost_of_a_renamed_run_starts_where_that_run_did(tmp_path):
