@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from skillclone.arrays import Array
+from skillclone.controllers.machine import find_machine
 from skillclone.errors import InputError, unknown
 from skillclone.program.kernel import BAD_INPUT, step
 
@@ -69,6 +71,19 @@ class Run:
         """The inputs whose latest readings lay outside what the logs covered."""
         readings = zip(self.controller.sensors, self._registers[:, 0], strict=False)
         return [sensor.name for sensor, value in readings if not sensor.low <= value <= sensor.high]
+
+    @property
+    def stage(self) -> int | None:
+        """The number of the stage that gave the latest actions, from 1; None without stages."""
+        if self._stage_register is None:
+            return None
+        return max(int(self._registers[self._stage_register, 0]), 1)
+
+    @cached_property
+    def _stage_register(self) -> int | None:
+        machine = find_machine(self.controller.steps)
+        cells = [c for c in self.controller.program.memory if machine and c.source == machine.stage]
+        return self.controller.bytecode.registers[cells[0].name] if cells else None
 
     def _take_over(self, name: str, value: float) -> None:
         if name not in self._actions:

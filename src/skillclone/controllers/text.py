@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from skillclone.controllers.machine import find_machine
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law, Signal, Step
 from skillclone.controllers.verdict import Verdict
 from skillclone.dynamics.model import PlantModel
 from skillclone.expr.printing import format_expr
-from skillclone.models.text import model_lines
+from skillclone.models.text import LevelText, model_lines
 from skillclone.wording import bulleted, printable
 
 if TYPE_CHECKING:
@@ -46,20 +47,24 @@ def describe(controller: Controller) -> str:
 def step_lines(controller: Controller) -> Iterator[str]:
     """The steps in order. A step's note is a comment above it, written once for a run of steps."""
     actuators = {actuator.name: actuator for actuator in controller.actuators}
-    note = ""
-    for step in controller.steps:
-        if step.note and step.note != note:
-            yield f"# {printable(step.note)}"
-        note = step.note
-        yield from _one_step(step, actuators)
 
-
-def _one_step(step: Step, actuators: dict[str, Actuator]) -> Iterator[str]:
     def level_text(target: str, level: float) -> str:
         actuator = actuators.get(target)
         worded = actuator and actuator.labels and level in actuator.levels
         return repr(actuator.logged(level)) if actuator and worded else format_expr(level)
 
+    machine, note = find_machine(controller.steps), ""
+    for step in controller.steps:
+        if machine and step in machine.steps:
+            yield from machine.lines(level_text) if step is machine.law else ()
+            continue
+        if step.note and step.note != note:
+            yield f"# {printable(step.note)}"
+        note = step.note
+        yield from _one_step(step, level_text)
+
+
+def _one_step(step: Step, level_text: LevelText) -> Iterator[str]:
     if isinstance(step, Law):
         yield from model_lines(step.model, step.targets, level_text)
     elif isinstance(step, Signal):
