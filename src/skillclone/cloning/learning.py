@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from skillclone.cloning.assembly import assemble
 from skillclone.cloning.choice import choose
-from skillclone.cloning.imitation.vocabulary import parse_features
+from skillclone.cloning.imitation.vocabulary import Vocabulary, knowledge, parse_features
 from skillclone.cloning.settings import (
     Dynamics,
     Formulation,
@@ -20,14 +20,17 @@ from skillclone.cloning.settings import (
     Settings,
 )
 from skillclone.cloning.simulator.tuning import check_simulator, try_in_simulator
-from skillclone.cloning.survey.study import study
+from skillclone.cloning.survey.episodes import good_episodes
+from skillclone.cloning.survey.study import Study, study
 from skillclone.controllers.controller import Controller
+from skillclone.controllers.verdict import Verdict
 from skillclone.errors import OptionError, unknown
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.options import FLAGS, LogOptions, LogSource
 from skillclone.logs.reading import read_logs
 from skillclone.plants.catalogue import open_plant
 from skillclone.program.builder import Names
+from skillclone.stages import learn_procedure
 
 
 def learn(
@@ -59,7 +62,8 @@ def learn(
     Args:
         logs: A path or pattern, a DataFrame, an array, or a list of those.
         method: "direct" laws give the actions. "indirect" ones give what the operator aims for,
-            and invert the plant model. "subgoals" chains LQ controllers.
+            and invert the plant model. "subgoals" chains LQ controllers. "stages" learns a state
+            machine.
         model: The form of the laws.
         features: Background knowledge, as {"energy": "omega**2/2 + 9.81*cos(theta)"}.
         background: Predicates to apply to the columns: "leq", "diff", definitions such as
@@ -133,8 +137,21 @@ def _finalists(
     progress("Identifying the plant", 0.1)
     seen = study(logs, names, insist=settings.needs_plant)
     progress("Fitting the candidates", 0.25)
+    if settings.method == "stages":
+        return [("stages", _staged(logs, seen, knowledge(logs, features, settings, names), names))]
     chosen = choose(seen, features, settings, names, progress)
     return [
         (each.name, assemble(logs, seen, each.method, each.steps, chosen.verdict))
         for each in chosen.finalists[: 1 if settings.simulator is None else None]
     ]
+
+
+def _staged(logs: Demonstrations, seen: Study, known: Vocabulary, names: Names) -> Controller:
+    found = learn_procedure(
+        good_episodes(known.logs)[0], names, features=known.features, insist=True
+    )
+    assert found
+    verdict = Verdict(
+        reasons=(f"It explains {max(1 - found.error, 0):.0%} of the logged actions.",)
+    )
+    return assemble(logs, seen, "stages", [*known.signals, *found.steps], verdict)

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from skillclone import limits
 from skillclone.errors import OptionError, unknown
 
-Method = Literal["auto", "direct", "indirect", "subgoals"]
+Method = Literal["auto", "direct", "indirect", "subgoals", "stages"]
 ModelKind = Literal["auto", "linear", "tree", "rules", "equation"]
 Formulation = Literal["auto", "state", "goal", "background"]
 Dynamics = Literal["global", "local"]

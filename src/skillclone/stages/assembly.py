@@ -1,0 +1,94 @@
+"""From a draft to numbered stages, with time-outs, ways back and sentences."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from skillclone.controllers.machine import Exit, Stage
+from skillclone.controllers.schema import Actuator
+from skillclone.expr.nodes import Expr, call
+from skillclone.expr.numbers import rounded
+from skillclone.models.formulas import Linear, Term
+from skillclone.models.trees import Leaf
+from skillclone.stages.drives import Drive
+from skillclone.stages.exits import Ways
+from skillclone.stages.formulas import formula
+from skillclone.stages.laws import Evidence, StageLaw
+from skillclone.stages.recovery import ways_back
+from skillclone.stages.search import Draft
+from skillclone.stages.sentences import deeds
+
+_PATIENCE = 3  # times the longest logged stay, as a farther goal or a weaker plant takes longer
+
+
+def numbered_stages(
+    evidence: Evidence,
+    draft: Draft,
+    actuators: Sequence[Actuator],
+    drives: Mapping[str, Drive],
+    resets: Mapping[str, str],
+    waited: str,
+) -> list[Stage]:
+    """The stages that can be reached, in the order that runs come to them.
+
+    `resets` names the signal that is added to an action's law, for each action that has one.
+    """
+    order = _order(draft)
+    back, stages = ways_back(evidence, draft, order), []
+    for stage in order:
+        law, ways = draft.laws[stage], draft.ways[stage]
+        tests, until = _tests(ways, waited)
+        if stage in back:
+            tests.setdefault(back[stage].target, back[stage].test)
+        exits = tuple(Exit(test, order.index(target) + 1) for target, test in tests.items())
+        support = int(np.sum(draft.found.labels == stage))
+        leaf = Leaf(_formulas(evidence, law, actuators, resets), support)
+        stages.append(Stage(leaf, exits, f"{deeds(evidence, law, actuators, drives)}{until}."))
+    return stages
+
+
+def time_out(waited: str, longest: int) -> Expr:
+    limit = _PATIENCE * longest
+    return call("gt", waited, rounded(limit, limit / 10))
+
+
+def _order(draft: Draft) -> list[int]:
+    """Depth first from the first stage, by the main exits before the others."""
+    order, pending = [], [draft.found.first]
+    while pending:
+        if (stage := pending.pop()) not in order:
+            order.append(stage)
+            ways = draft.ways[stage]
+            pending += [way.target for way in reversed(ways.each)]
+            pending += [] if ways.onward is None else [ways.onward]
+    return order
+
+
+def _tests(ways: Ways, waited: str) -> tuple[dict[int, Expr], str]:
+    """The test for each target, with a time-out behind the main one; and the main one in words."""
+    tests = {way.target: way.test for way in ways.each}
+    if ways.onward is None:
+        return tests, ""
+    main = next((way for way in ways.each if way.target == ways.onward), None)
+    if main is None:
+        return {
+            ways.onward: call("ge", waited, ways.longest),
+            **tests,
+        }, f", for {ways.longest} steps"
+    if not main.timed:
+        tests[ways.onward] = call("or", main.test, time_out(waited, ways.longest))
+    return tests, f", {main.words}"
+
+
+def _formulas(
+    evidence: Evidence, law: StageLaw, actuators: Sequence[Actuator], resets: Mapping[str, str]
+) -> tuple[Linear, ...]:
+    formulas = []
+    for index, (each, actuator) in enumerate(zip(law, actuators, strict=True)):
+        linear, (low, high) = formula(evidence, index, each), evidence.actions.limits[index]
+        if actuator.name in resets:
+            linear = Linear((Term(1.0, resets[actuator.name]), *linear.terms), linear.intercept)
+        if linear.terms and (low, high) != (actuator.low, actuator.high):
+            linear = Linear((Term(1.0, call("clip", linear.expr(), low, high)),))
+        formulas.append(linear)
+    return tuple(formulas)

@@ -1,0 +1,101 @@
+"""The mean of several runs along one curve, and how far along it each row lies."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from skillclone.arrays import Array, Indices
+
+POINTS = 120  # of a mean curve
+_ROUNDS = 3
+_REPEATS = 0.1  # the most that a rhythm differs from itself a period on, against its own variance
+_DIRECTION = 0.1  # in matching points: the weight of their direction, against the curve's size
+_PROGRESS = 1.0  # and that of the share of the way gone
+
+
+@dataclass(frozen=True)
+class Curve:
+    """`points` is (point, axis), evenly spaced. A closed curve's last is also its first.
+
+    `nearest` gives each logged row's point.
+    """
+
+    points: Array
+    nearest: Indices
+    closed: bool
+
+
+def lengths(points: Array) -> Array:
+    """The distance along `points` (point, axis) to each."""
+    return np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
+
+
+def evenly(points: Array, count: int = POINTS) -> Array:
+    along = lengths(points)
+    at = np.linspace(0, along[-1], count)
+    return np.column_stack([np.interp(at, along, column) for column in points.T])
+
+
+def mean_curve(positions: Array, velocities: Array, edges: Indices) -> Curve:
+    """Match rows to the curve and average them, in turn. Both arrays are (row, axis)."""
+    runs = [slice(first, end) for first, end in pairwise(edges)]
+    size = float(np.linalg.norm(np.ptp(positions, axis=0)))
+    longest = max((positions[run] for run in runs), key=len)
+    period = _period(longest)
+    speeds = np.linalg.norm(velocities, axis=1)
+    gone = [np.cumsum(speeds[run]) for run in runs]
+    progress = np.concatenate([each / max(each[-1], 1e-300) for each in gone])
+    if period:
+        points = evenly(np.vstack([longest[-period:], longest[-period]]))
+    else:
+        points = np.mean([evenly(positions[run]) for run in runs], axis=0)
+    weight, end = 0.0 if period else _PROGRESS, points[-1]
+    rows = _signature(positions / size, velocities, weight * progress)
+    for _ in range(_ROUNDS):
+        tangents = np.gradient(points, axis=0)
+        marks = _signature(points / size, tangents, np.linspace(0, weight, POINTS))
+        nearest = closest(rows, marks)
+        # Only the sideways part of the offsets counts, or the ends would be drawn in.
+        offsets, tangents = positions - points[nearest], _unit(tangents)[nearest]
+        offsets -= tangents * (offsets * tangents).sum(axis=1, keepdims=True)
+        near = np.hanning(POINTS // 8)
+        totals = [
+            np.convolve(np.bincount(nearest, speeds * each, POINTS), near, "same")
+            for each in (*offsets.T, 1.0)
+        ]
+        points = points + np.column_stack(totals[:-1]) / (totals[-1][:, None] + 1e-300)
+        if period:
+            points[[0, -1]] = points[[0, -1]].mean(axis=0)
+        else:
+            points += np.linspace(0, 1, POINTS)[:, None] ** 8 * (end - points[-1])
+        points[1:-1] = (points[:-2] + 2 * points[1:-1] + points[2:]) / 4
+        points = evenly(points)
+    return Curve(points, nearest, bool(period))
+
+
+def closest(points: Array, marks: Array) -> Indices:
+    """For each of `points` (point, axis), the index of the nearest of a few `marks`."""
+    return ((marks**2).sum(axis=1) - 2 * points @ marks.T).argmin(axis=1)
+
+
+def _signature(positions: Array, velocities: Array, progress: Array) -> Array:
+    return np.column_stack([positions, _DIRECTION * _unit(velocities), progress])
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-300)
+
+
+def _period(run: Array) -> int:
+    """The rows after which the later part of a run repeats itself; 0 if it does not."""
+    late = run[len(run) // 4 :]
+    lags = np.unique(np.linspace(1, len(late) // 2, 400).astype(int))
+    if len(lags) < 4 or not np.ptp(late[len(late) // 2 :], axis=0).any():
+        return 0
+    spread = 2 * late[len(late) // 2 :].var(axis=0).sum()
+    gaps = np.array([((late[lag:] - late[:-lag]) ** 2).sum(axis=1).mean() for lag in lags]) / spread
+    dips = (
+        (gaps[1:-1] < _REPEATS) & (gaps[1:-1] <= gaps[2:]) & (np.maximum.accumulate(gaps)[:-2] > 1)
+    )
+    return int(lags[1:-1][dips.argmax()]) if dips.any() else 0

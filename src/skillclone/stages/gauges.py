@@ -1,0 +1,99 @@
+"""What a test may compare with a threshold: the timer, the relations, and distances to places."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.expr.nodes import Expr, call, total
+from skillclone.expr.printing import format_expr
+from skillclone.stages.formulas import Servo, servo
+from skillclone.stages.laws import Evidence, StageLaw
+from skillclone.stages.relations import PEER, STRANGER
+
+_TIMER = 2.0  # units: a timer is blind to what happens, so it must match better than a sensor
+_ARRIVING = 0.6  # a test that a stage has got where its own law takes it
+_LEAVING = 0.9  # and one that the law of the stage ahead is needed again
+_NEAR = 0.25  # of an error's range: a servo that never comes so near its mark has no place
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """`values` has one for each row. `stages` are those whose laws drive it to zero."""
+
+    expr: Expr
+    values: Array
+    price: float
+    subject: str = ""
+    stages: tuple[int, ...] = ()
+
+    def prices(self, stage: int, target: int) -> tuple[float, float]:
+        """In units, for an exit from `stage` to `target` when it is over a threshold, and under."""
+        over = _LEAVING if target in self.stages or stage in self.stages else self.price
+        under = _ARRIVING if stage in self.stages else self.price
+        return min(over, self.price), min(under, self.price)
+
+    def until(self, under: bool, threshold: float) -> str:
+        subject = self.subject or format_expr(self.expr)
+        return f"until {subject} is {'under' if under else 'over'} {format_expr(threshold)}"
+
+
+def find_gauges(evidence: Evidence, laws: Sequence[StageLaw], waited: str) -> list[Gauge]:
+    """The timer comes first, and has no values of its own."""
+    gauges = {gauge.expr: gauge for gauge in _plain(evidence, laws)}
+    for stage, law in enumerate(laws):
+        for gauge in _distances(evidence, law):
+            known = gauges.get(gauge.expr, gauge)
+            gauges[gauge.expr] = replace(known, stages=(*known.stages, stage))
+    return [Gauge(waited, np.empty(0), _TIMER), *gauges.values()]
+
+
+def distance(evidence: Evidence, servos: Sequence[Servo]) -> Gauge:
+    """The length of the servos' errors."""
+    errors = [each.error(evidence) for each in servos]
+    values = np.linalg.norm([each.errors(evidence) for each in servos], axis=0)
+    if len(errors) == 1:
+        return Gauge(call("abs", errors[0]), values, (PEER + STRANGER) / 2)
+    length = call("sqrt", total(call("square", error) for error in errors))
+    return Gauge(length, values, (PEER + STRANGER) / 2, _distance_words(evidence, servos))
+
+
+def _distance_words(evidence: Evidence, servos: Sequence[Servo]) -> str:
+    aims = [each.aim(evidence) for each in servos]
+    if None in aims:
+        return ""
+    here, there = (
+        ", ".join(map(format_expr, side)) for side in zip(*filter(None, aims), strict=True)
+    )
+    return f"the distance from ({here}) to ({there})"
+
+
+def _plain(evidence: Evidence, laws: Sequence[StageLaw]) -> Iterator[Gauge]:
+    each, values = evidence.relations.each, evidence.relations.values
+    places = [{each[term].place for part in law for term in part.terms} - {""} for law in laws]
+    for relation, column in zip(each[1:], values[1:], strict=True):
+        bound = relation.place and not relation.slopes
+        stages = tuple(k for k, used in enumerate(places) if bound and relation.place in used)
+        yield Gauge(relation.expr, column, relation.test_price, relation.subject, stages)
+        if relation.test_price <= PEER and column.min() < 0 < column.max():
+            # Slightly dearer than the signed form, so that a tie goes to the shorter test.
+            yield Gauge(call("abs", relation.expr), np.abs(column), 1.1 * relation.test_price)
+
+
+def _distances(evidence: Evidence, law: StageLaw) -> Iterator[Gauge]:
+    """How far a stage's servos are from their marks: each, each pair, and all together."""
+    servos = []
+    for action, each in enumerate(law):
+        if (found := servo(evidence, action, each)) and not evidence.relations.each[
+            found.term
+        ].place:
+            errors = found.errors(evidence)
+            servos += [found] if np.abs(errors).min() < _NEAR * np.ptp(errors) else []
+    for size in sorted({1, 2, len(servos)} - {0}, reverse=True):
+        for group in combinations(servos, size):
+            yield distance(evidence, group)
+            between_peers = all(evidence.relations.each[s.term].test_price <= PEER for s in group)
+            if size > 1 and between_peers and any(each.offset for each in group):
+                yield distance(evidence, [replace(each, offset=0.0) for each in group])

@@ -1,0 +1,172 @@
+"""Relations for a vehicle that goes where it points: the bearing and distance of a place."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skillclone.arrays import Array, Indices
+from skillclone.expr.nodes import Expr, call, minus, total
+from skillclone.expr.numbers import rounded
+from skillclone.logs.demonstrations import Demonstrations
+from skillclone.stages.actions import Actions
+from skillclone.stages.alignment import visit_edges
+from skillclone.stages.drives import Drive, window
+from skillclone.stages.regression import robust_fit
+from skillclone.stages.relations import OTHER, PEER, STRANGER, Relation
+from skillclone.stages.sentences import point
+
+_ALONG = 0.9  # the share of its squared moves that a vehicle makes along its heading
+_SETS_SPEED = 0.8  # the least correlation of its throttle with its speed
+_GUESSES = 30
+_ROWS_TO_FIT = 300
+# As shares of the size of the ground covered:
+_LOOK_AHEAD = 0.08  # how far before a place a driver usually turns for the next
+_PRECISION = 0.002
+_APART = 0.02  # how near two places may be and still count as two
+
+Plane = NDArray[np.complex128]  # points or directions, as x + iy
+
+
+@dataclass(frozen=True)
+class Vehicle:
+    """The columns of its pose, with `heading` from `x` towards `y`, and the action that steers.
+
+    `throttle` is the action that sets its speed, if there is one.
+    """
+
+    x: str
+    y: str
+    heading: str
+    steering: str
+    throttle: str
+
+    def relations(self, x: Expr, y: Expr) -> Iterator[Relation]:
+        """The place's bearing off the bow, its distance, and how far it lies ahead."""
+        east, north, place = minus(x, self.x), minus(y, self.y), point((x, y))
+        bearing = call("wrap", minus(call("atan2", north, east), self.heading))
+        distance = call("sqrt", total([call("square", east), call("square", north)]))
+        sides = (east, call("cos", self.heading)), (north, call("sin", self.heading))
+        ahead = total(call("mul", *side) for side in sides)
+        turning = ((self.heading, -1.0),)
+        yield Relation(
+            bearing,
+            OTHER,
+            self.steering,
+            PEER,
+            OTHER,
+            turning,
+            None,
+            place,
+            deed=("steer for", place),
+        )
+        yield Relation(
+            distance, test_price=STRANGER, place=place, subject=f"the distance to {place}"
+        )
+        yield Relation(
+            ahead, STRANGER, self.throttle, PEER, STRANGER, place=place, deed=("pull up at", place)
+        )
+
+
+def find_vehicle(logs: Demonstrations, drives: Mapping[str, Drive]) -> Vehicle | None:
+    """A steered angle, and two columns that move along it."""
+    span = window(logs)
+    rows = np.flatnonzero(logs.rows_after >= span)
+    moves = {n: logs.table[n][rows + span] - logs.table[n][rows] for n in logs.states}
+    plain = [name for name in logs.states if name not in logs.angles and moves[name].any()]
+    best, found = _ALONG, None
+    for action, drive in drives.items():
+        if drive.column in logs.angles:
+            heading = logs.table[drive.column][rows + span // 2]
+            cos, sin = np.cos(heading), np.sin(heading)
+            for x, y in permutations(plain, 2):
+                ahead, sizes = moves[x] * cos + moves[y] * sin, moves[x] ** 2 + moves[y] ** 2
+                if (share := ahead @ ahead / sizes.sum()) > best:
+                    fits = {
+                        a: _likeness(ahead, logs.table[a][rows])
+                        for a in logs.actions
+                        if a != action
+                    }
+                    throttle = max(fits, key=fits.__getitem__, default="")
+                    throttle = throttle if fits.get(throttle, 0) > _SETS_SPEED else ""
+                    best, found = share, Vehicle(x, y, drive.column, action, throttle)
+    return found
+
+
+def _likeness(one: Array, other: Array) -> float:
+    return abs(float(np.corrcoef(one, other)[0, 1])) if np.ptp(one) and np.ptp(other) else 0.0
+
+
+def place_relations(
+    vehicle: Vehicle, logs: Demonstrations, actions: Actions, labels: Indices | None = None
+) -> list[Relation]:
+    """The relations to the goal, and to fixed places that the logs may steer for.
+
+    Those are a little beyond where each stage of `labels` ends, moved to best explain its steering.
+    Without labels they are guesses, all along the way.
+    """
+    pose = logs.columns([vehicle.x, vehicle.y, vehicle.heading])
+    spots, courses = pose[:, 0] + 1j * pose[:, 1], np.exp(1j * pose[:, 2])
+    size = float(np.hypot(*np.ptp(pose[:, :2], axis=0)))
+    x, y = logs.goals.get(vehicle.x), logs.goals.get(vehicle.y)
+    found = [] if x is None or y is None else list(vehicle.relations(x, y))
+    places = [complex(x, y)] if isinstance(x, float) and isinstance(y, float) else []
+    spans = _spans(spots, actions) if labels is None else labels
+    lasts = visit_edges(spans, actions.edges)[1:] - 1
+    for span in np.unique(spans):
+        ends = lasts[spans[lasts] == span]
+        place = np.mean(spots[ends] + _LOOK_AHEAD * size * courses[ends])
+        if labels is not None:
+            rows, steering = np.flatnonzero(spans == span), logs.actions.index(vehicle.steering)
+            place = _steered_for(place, size, spots, courses, actions, steering, rows)
+        if all(abs(place - other) > _APART * size for other in places):
+            places.append(place)
+            found += vehicle.relations(
+                *(rounded(v, _PRECISION * size) for v in (place.real, place.imag))
+            )
+    return found
+
+
+def _spans(spots: Plane, actions: Actions) -> Indices:
+    """For each row, which of `_GUESSES` equal parts of its run's way it is in."""
+    spans = []
+    for run in np.split(spots, actions.edges[1:-1]):
+        stride = len(run) // (4 * _GUESSES) + 1  # so that a sensor's noise is not taken for travel
+        gone = np.abs(np.diff(run[::stride], prepend=run[0])).cumsum()
+        spans.append(np.repeat(_GUESSES * gone / (1.001 * gone[-1] + 1e-300), stride)[: len(run)])
+    return np.concatenate(spans).astype(np.int64)
+
+
+def _steered_for(
+    guess: complex,
+    size: float,
+    spots: Plane,
+    courses: Plane,
+    actions: Actions,
+    steering: int,
+    rows: Indices,
+) -> complex:
+    """The place whose bearing best explains the steering in `rows`, by a pattern search."""
+    rows = rows[:: len(rows) // _ROWS_TO_FIT + 1]
+    target, noise = actions.values[steering, rows], actions.noise[steering]
+    low, high = (np.full(len(rows), limit) for limit in actions.limits[steering])
+
+    def cost(place: complex) -> float:
+        bearings = np.angle((place - spots[rows]) / courses[rows])
+        gains, loss, _ = robust_fit(bearings[None], np.arange(1), target, low, high, noise)
+        # A straight approach fixes only the direction, and an intercept would aim beside the place.
+        return (
+            loss
+            + abs((place - guess) / (_LOOK_AHEAD * size)) ** 2
+            + len(rows) * (gains[0] / noise) ** 2 / 2
+        )
+
+    place, step = guess, _LOOK_AHEAD * size / 2
+    while step > _PRECISION * size:
+        best = min(
+            (place + step * way for way in (0, *np.exp(1j * np.arange(8) * np.pi / 4))), key=cost
+        )
+        place, step = best, step / 2 if best == place else step
+    return place

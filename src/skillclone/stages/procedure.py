@@ -1,0 +1,99 @@
+"""`learn_procedure`: from logs to a state machine, or to the finding that one law does the job."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillclone.controllers.machine import Counters, Stage, machine_steps
+from skillclone.controllers.steps import Step, needed_steps
+from skillclone.expr.nodes import Expr
+from skillclone.logs.demonstrations import Demonstrations
+from skillclone.program.builder import Names
+from skillclone.stages.actions import logged_actions
+from skillclone.stages.drives import find_drives
+from skillclone.stages.machines import fit_machine
+from skillclone.stages.paths import find_pen, path_stages
+from skillclone.stages.pauses import working_rows
+from skillclone.stages.playback import unexplained
+
+_MOST_ROWS = 30_000
+_SCREEN = 60  # lines
+_PREAMBLE = 7  # lines of a printed machine besides its actuators and stages
+_LAWFUL = 1.0  # nats a value: a machine that costs less explains nearly all but the tremor
+_CLOSER = 0.7  # how much nearer the logs one kind of machine must replay to displace the other
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """A learned state machine.
+
+    Attributes:
+        steps: What a controller runs.
+        stage_count: How many stages it has.
+        error: The share of the actions' variance that it leaves unexplained, when it runs down the
+            logs on its own tests and memory. The logs are those that it was fitted to.
+        one_law_error: The same for the best single stage.
+        sentences: For each stage, what it does and until when.
+    """
+
+    steps: tuple[Step, ...]
+    stage_count: int
+    error: float
+    one_law_error: float
+    sentences: tuple[str, ...]
+
+
+def learn_procedure(
+    logs: Demonstrations,
+    names: Names,
+    *,
+    features: Sequence[Expr] = (),
+    most_stages: int = 12,
+    seed: int = 0,
+    insist: bool = False,
+) -> Procedure | None:
+    """Learn the stages of a skill, or return None where one law does the job.
+
+    Args:
+        logs: The episodes to imitate, with all their columns.
+        names: The names already in use. Those of the machine's signals are added.
+        features: Background knowledge that laws and tests may read, over the columns of `logs`.
+        most_stages: There are fewer if these would not print on one screen.
+        seed: Has no effect, as the search draws no random numbers.
+        insist: Return the best machine in any case, even if it has a single stage.
+    """
+    logs = _sample(logs)
+    counters, drives = Counters.fresh(names), find_drives(logs)
+    logs = logs.select(working_rows(logs, logged_actions(logs), drives))
+    room = _SCREEN - _PREAMBLE - len(logs.actions)
+    most_stages = min(most_stages, max(room // (len(logs.actions) + 2), 2))
+    fitted = fit_machine(logs, drives, features, counters, names, most_stages)
+    while len(fitted.stages) > 2 and _lines(fitted.stages) + 2 * len(fitted.signals) > room:
+        fitted = fit_machine(logs, drives, features, counters, names, len(fitted.stages) - 1)
+
+    def steps_of(stages: Sequence[Stage], names: Names) -> tuple[Step, ...]:
+        steps = machine_steps(stages, logs.actions, counters, names)
+        return needed_steps([*fitted.signals, *steps], logs.actions)
+
+    stages = fitted.stages
+    if (pen := find_pen(logs, drives)) and (path := path_stages(pen, most_stages, counters.waited)):
+        ours, theirs = (pen.stray(steps_of(s, names.copy()), names.copy()) for s in (path, stages))
+        if ours < theirs * (_CLOSER if fitted.cost < _LAWFUL else 1 / _CLOSER):
+            stages = path
+    if len(stages) == 1 and not insist:
+        return None
+    one_law_error = unexplained(steps_of(fitted.one_law, names.copy()), logs)
+    steps, sentences = steps_of(stages, names), tuple(stage.sentence for stage in stages)
+    return Procedure(steps, len(stages), unexplained(steps, logs), one_law_error, sentences)
+
+
+def _sample(logs: Demonstrations) -> Demonstrations:
+    """The rows in which the operator acted, of evenly spaced episodes if there are very many."""
+    keep = logs.episode_of_row % -(-len(logs) // _MOST_ROWS) == 0
+    keep[logs.unacted] = False
+    return logs.select(keep & (np.cumsum(keep) <= _MOST_ROWS))
+
+
+def _lines(stages: Sequence[Stage]) -> int:
+    return sum(1 + len(stage.law.formulas) + len(stage.exits) for stage in stages)
