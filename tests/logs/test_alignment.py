@@ -69,7 +69,7 @@ def test_the_option_overrules_the_evidence():
 )
 def test_feedback_raises_no_false_alarm(operator, noise):
     log = play(operator, noise=noise)
-    echoed = log.assign(position=log["u"], force=2 * log["u"] - log["x"])
+    echoed = log.assign(position=50 * log["u"], force=2 * log["u"] - log["x"])
     for variant in (log, log.drop(columns="v"), echoed, echoed[["e", "position", "u"]]):
         logs = read(variant)
         np.testing.assert_array_equal(logs.table["u"], log["u"])

@@ -81,6 +81,24 @@ def test_minari_spaces_nest_and_images_are_left_out(write_minari, data_format):
     np.testing.assert_array_equal(logs.columns(logs.actions)[:4], actions)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("data_format", FORMATS)
+def test_minari_tuples_keep_their_order_and_may_hold_choices(write_minari, data_format):
+    from gymnasium import spaces
+
+    observations = {"x": tuple(np.full(3, part) for part in range(12)), "gear": np.array([1, 2, 1])}
+    space = {"x": spaces.Tuple([spaces.Discrete(12)] * 12), "gear": spaces.Discrete(2, start=1)}
+    folder = write_minari(
+        [(observations, np.array([0, 1]), [1.0] * 2)],
+        data_format,
+        observation_space=spaces.Dict(space),
+        action_space=spaces.Discrete(2),
+    )
+    logs = read_logs(folder, actions="action")
+    assert logs.states == ("observation.gear", *(f"observation.x.{part}" for part in range(12)))
+    assert logs.columns(logs.states)[1].tolist() == [2, *range(12)]
+
+
 def write_lerobot(folder, version, names):
     template = {
         2: "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet",
@@ -101,6 +119,10 @@ def write_lerobot(folder, version, names):
             "frame_index": np.arange(30) % 10,
             "episode_index": np.arange(30) // 10,
             "index": range(30),
+            "language_persistent": [[{"content": "lift it", "timestamp": 0.5}]] * 30,
+            "language_events": [
+                [{"content": "now", "timestamp": n}] * (n % 9 > 0) for n in range(30)
+            ],
             "next.reward": 1.0,
             "next.done": False,
         }

@@ -141,3 +141,47 @@ def test_where_takes_a_bare_tag_name():
 def test_bad_tests_are_refused(where, cause):
     with pytest.raises(SkillcloneError, match=cause):
         read_logs(MODES, where=where, **ROLES)
+
+
+@pytest.mark.parametrize("clock", ["t", "unix"])
+def test_a_second_clock_is_no_signal(tmp_path, clock):
+    for name in list(LOG)[1:]:
+        frame = pd.DataFrame({"t": LOG["t"], "unix": LOG["t"] + 1.6e9, "value": LOG[name]})
+        frame.assign(status=[0, 0, 0, 1] * 10 if name == "flow" else 0).to_csv(
+            tmp_path / f"{name}.csv"
+        )
+    assert_holds(read_logs(tmp_path, **ROLES | {"time": clock}), LOG)
+    steps = LOG.round(-1).assign(t=LOG["t"], flow=2.0)
+    rows = long_form(steps).assign(unix=lambda each: each["t"] + 1.6e9)
+    assert_holds(read_logs(rows, **ROLES | {"time": clock}), steps)
+
+
+def test_a_tag_in_two_units_is_refused():
+    rows = long_form(LOG).assign(unit=lambda each: np.where(each["t"] < 15, "mm", "m"))
+    with pytest.raises(LogError, match="'level' has different units"):
+        read_logs(rows, **ROLES)
+
+
+@pytest.mark.parametrize("extra", [{}, {"temperature": 20.0}])
+def test_a_file_for_each_topic_whose_columns_share_names(tmp_path, extra):
+    topics = {"gyro": ("level", extra), "accel": ("flow", {}), "stick": ("valve", {})}
+    for topic, (name, others) in topics.items():
+        frame = pd.DataFrame({"t": LOG["t"], "xyz[0]": LOG[name], "xyz[1]": -LOG[name], **others})
+        frame.to_csv(tmp_path / f"{topic}.csv", index=False)
+    logs = read_logs(tmp_path, time="t", actions="stick.xyz", goals={"gyro.xyz[0]": 0})
+    assert logs.actions == ("stick.xyz[0]", "stick.xyz[1]")
+    for topic, (name, _) in topics.items():
+        np.testing.assert_allclose(logs.table[f"{topic}.xyz[0]"], LOG[name])
+
+
+def test_a_name_that_two_topics_share_is_not_guessed(tmp_path):
+    LOG[["t", "level", "flow"]].to_csv(tmp_path / "tank.csv", index=False)
+    LOG[["t", "valve"]].assign(flow=-LOG["flow"]).to_csv(tmp_path / "pump.csv", index=False)
+    options = {"time": "t", "actions": "valve"}
+    assert set(read_logs(tmp_path, goals={"level": 0}, **options).states) == {
+        "level",
+        "tank.flow",
+        "pump.flow",
+    }
+    with pytest.raises(LogError, match=r"Name one of 'pump\.flow', 'tank\.flow'"):
+        read_logs(tmp_path, goals={"level": 0, "flow": 0}, **options)

@@ -127,3 +127,22 @@ def test_logs_that_cannot_be_learned_from_are_still_described():
 
 def test_demonstrations_can_be_inspected():
     assert "200 rows in 1 episode" in str(inspect(read_logs(LOG, **ROLES)))
+
+
+def test_a_guess_from_the_order_of_the_columns_is_offered_as_unsure():
+    ranges = pd.DataFrame(np.random.default_rng(0).random((50, 5))).add_prefix("range")
+    inspection = inspect(LOG[:50][["t", "flow"]].rename(columns={"flow": "wheel"}).join(ranges))
+    assert inspection.unsure == ("wheel",)
+    assert "action?" in str(inspection)
+    assert "only a guess" in " ".join(str(inspection).split())
+    for sure in (inspect(LOG, actions="valve"), inspect(LOG.rename(columns={"flow": "cmd"}))):
+        assert (sure.unsure, "Unsure" in str(sure)) == ((), False)
+
+
+def test_periods_go_through_the_command_line(tmp_path):
+    options = parsed(
+        ["a.csv", "--angle", "a=360", "--angle", "b", "--angle", "c=2pi", "--angle", "d=e"]
+    )[1]
+    assert options["angles"] == {"a": 360, "b": None, "c": 2 * np.pi, "d=e": None}
+    command = inspect(save(tmp_path, LOG.to_csv()), angles={"level": 4096}).command
+    assert parsed(shlex.split(command)[2:])[1]["angles"] == {"level": 4096}

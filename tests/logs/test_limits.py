@@ -10,6 +10,7 @@ from saved_logs import ROLES, save, tank
 
 from skillclone import limits
 from skillclone.errors import LogError
+from skillclone.logs.inspection import inspect
 from skillclone.logs.reading import read_logs
 
 
@@ -66,3 +67,10 @@ def test_an_endless_line(tmp_path):
 def test_resampling_to_too_many_rows():
     with pytest.raises(LogError, match="cells at most"):
         read_logs(tank(), sample_time=1e-9, **ROLES)
+
+
+@pytest.mark.parametrize("read", [read_logs, inspect])
+def test_running_out_of_memory_is_explained(tmp_path, monkeypatch, read):
+    monkeypatch.setattr(pd, "read_csv", lambda *_, **__: np.empty(2**60, np.uint8))
+    with pytest.raises(LogError, match="do not fit in the memory"):
+        read(save(tmp_path, tank().to_csv()), **ROLES)

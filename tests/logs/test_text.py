@@ -10,7 +10,6 @@ import pytest
 from saved_logs import ROLES, assert_holds, said, save, tank
 
 from skillclone.errors import LogError
-from skillclone.logs.formats import sizes
 from skillclone.logs.reading import read_logs
 
 LOG = tank()
@@ -65,6 +64,7 @@ SAVINGS = {
     "windows-1252": f"Température à l'entrée\n{CLEAN}".encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "bzip2 -1": bz2.compress(CLEAN.encode(), 1),
     "xz": lzma.compress(CLEAN.encode()),
 }
 
@@ -182,7 +182,7 @@ def test_vectors_written_as_text(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_long_files_read_like_short_ones(tmp_path, monkeypatch, encoding, newline):
-    monkeypatch.setattr(sizes, "TOP_BYTES", 30_000)
+    monkeypatch.setattr("skillclone.logs.formats.text._LONG_FILE", 30_000)
     log = tank(2_000).assign(valve=["shut", "open"] * 999 + ["shut", "arrêt"])
     text = '"Tank, 3"\n\n' + log.to_csv(index=False)
     logs = read_logs(save(tmp_path, text.replace("\n", newline).encode(encoding)), **ROLES)
@@ -200,9 +200,43 @@ def test_long_files_read_like_short_ones(tmp_path, monkeypatch, encoding, newlin
         ("x,u\n1,2\n3,4\n5,6\n\nu,x\n7,8\n9,1\n2,3\n", "second table"),
         ('x,u\n1,2\n3,4\n5,6\n7,"8\n9,10\n', "quotation mark"),
         (bytes(range(256)) * 4, "not text|no rows of numbers"),
+        (CLEAN.encode("utf-16-le"), "byte-order mark"),
         (gzip.compress(CLEAN.encode())[:-30], "damaged"),
     ],
 )
 def test_unreadable_files_are_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(LogError, match=rf"log\.csv.*({cause})"):
         read_logs(save(tmp_path, content), actions="u")
+
+
+@pytest.mark.parametrize("word", ["Öl", "\u2212", "µ", "½ open", "閉", "é"])
+@pytest.mark.parametrize("rows", [3, 300])
+def test_valid_utf8_is_never_read_as_anything_else(tmp_path, word, rows):
+    text = "x,u\n" + "".join(f"\u2212{at}.5,open valve\n" for at in range(rows)) + f"1,{word}\n"
+    logs = read_logs(save(tmp_path, text), actions="u")
+    assert (len(logs), set(logs.actuators[0].labels)) == (rows + 1, {"open valve", word})
+
+
+@pytest.mark.parametrize("separator", ",;\t| ")
+@pytest.mark.parametrize("rows", [30, 900])
+def test_a_point_that_may_mark_thousands_is_never_guessed(tmp_path, separator, rows):
+    lines = ["x u", *(f"{900 + at % 99} {at}" for at in range(rows)), "1.020 4", "1.207 5"]
+    path = save(tmp_path, "\n".join(lines).replace(" ", separator))
+    with pytest.raises(LogError, match=r"'x'.*'1\.020'.*--decimal"):
+        read_logs(path, actions="u")
+    assert read_logs(path, actions="u", decimal=",").table["x"][-2] == 1020
+    assert read_logs(path, actions="u", decimal=".").table["x"][-2] == 1.02
+
+
+@pytest.mark.parametrize("column", ["t", "level", "flow", "valve"])
+@pytest.mark.parametrize("units", [("ms", "s"), ("", "kW")])
+def test_cells_in_different_units_are_refused(column, units):
+    log = tank(200)
+    log[column] = [f"{x} {units[at % 7 == 0]}" for at, x in enumerate(log[column])]
+    with pytest.raises(LogError, match=f"'{column}' have different units"):
+        read_logs(log, **ROLES)
+
+
+def test_a_column_in_different_units_can_be_ignored():
+    log = LOG.assign(age=["5 s", "2 min"] * 20, batch=["1A", "1C"] * 20)
+    assert_holds(read_logs(log, ignore="age", **ROLES), LOG)

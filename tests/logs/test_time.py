@@ -1,6 +1,9 @@
 """Clocks, gaps, restarts and resampling."""
 
+import datetime
+
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from saved_logs import ROLES, assert_holds, said, save, tank
@@ -212,3 +215,93 @@ def test_logs_at_two_rates_meet_at_the_slower():
 def test_a_column_that_is_no_clock_is_refused(time, cause):
     with pytest.raises(LogError, match=cause):
         read_logs(LOG.assign(t=time), **ROLES)
+
+
+def test_resampling_keeps_the_law_that_each_row_obeys():
+    random = np.random.default_rng(0)
+    log = tank(600).assign(t=np.cumsum(random.choice([0.2, 0.3, 0.7], 600)))
+    log["valve"] = 0.1 * (log["target"] - log["level"]) + 3 * log["flow"]
+    for source in (log, log.melt("t")):
+        logs = read_logs(source, **ROLES)
+        level, flow, target, valve = (logs.table[name] for name in list(log)[1:])
+        assert set(target) == {1000, 1500}
+        assert (np.abs(valve - 0.1 * (target - level) - 3 * flow) > 1e-9).sum() <= 2
+
+
+@pytest.mark.parametrize("every", [10, 40, 100])
+def test_one_slow_log_does_not_thin_the_others(every):
+    log = tank(500)
+    logs = read_logs([log, log[::every], log], **ROLES)
+    assert_holds(logs, pd.concat([log, log]), [0, 500, 1000])
+    assert "Left out log 2" in said(logs)
+
+
+@pytest.mark.parametrize("rate", [24, 48, 144])
+def test_seconds_and_a_spreadsheets_days_are_never_guessed(rate):
+    log = LOG.assign(t=(45_000 + np.arange(40) / rate).round(8))
+    with pytest.raises(LogError, match="--time-unit s or --time-unit d"):
+        read_logs(log, **ROLES)
+    assert read_logs(log, time_unit="s", **ROLES).sample_time == pytest.approx(1 / rate, rel=1e-4)
+    assert read_logs(log, time_unit="d", **ROLES).sample_time == 86_400 / rate
+
+
+@pytest.mark.parametrize("first", [0, 310, 1420, 7000])
+def test_minutes_and_hours_are_never_guessed(first):
+    log = LOG.assign(t=["{:02}:{:02}".format(*divmod(first + at, 60)) for at in range(40)])
+    with pytest.raises(LogError, match="minutes and seconds, or hours and minutes"):
+        read_logs(log, **ROLES)
+    for unit, step in (("s", 1), ("min", 60)):
+        logs = read_logs(log, time_unit=unit, **ROLES)
+        assert_holds(logs, LOG)
+        assert logs.sample_time == step
+
+
+def test_hours_and_minutes_are_plain_beside_a_date_or_through_midnight():
+    stamps = pd.Series(pd.date_range("2024-03-14 23:40", periods=40, freq="min"))
+    assert read_logs(LOG.assign(t=stamps.dt.strftime("%H:%M")), **ROLES).sample_time == 60
+    dated = LOG.assign(t=stamps.dt.strftime("%H:%M"), date=stamps.dt.date)[:15]
+    assert read_logs(dated, **ROLES).sample_time == 60
+
+
+@pytest.mark.parametrize(
+    ("zone", "start", "step"),
+    [
+        ("Europe/Berlin", "2023-10-29 00:40", "1min"),
+        ("Europe/London", "2023-10-28 22:00", "15min"),
+        ("America/Chicago", "2023-11-05 05:30", "5min"),
+        ("Australia/Sydney", "2024-04-06 10:00", "30min"),
+    ],
+)
+def test_rows_keep_their_order_when_summer_time_ends(zone, start, step):
+    local = pd.date_range(start, periods=40, freq=step, tz="UTC").tz_convert(zone).tz_localize(None)
+    assert not local.is_monotonic_increasing
+    log = LOG.assign(t=local)
+    days = (local - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)
+    files = [log[["t", name]] for name in list(log)[1:]]
+    long_form = log.melt("t", ignore_index=False).sort_index(kind="stable")
+    for source in (log, log[::-1], files, long_form):
+        assert_holds(read_logs(source, **ROLES), LOG)
+    assert_holds(read_logs(LOG.assign(t=days), time_unit="d", **ROLES), LOG)
+
+
+def test_an_hour_that_no_clock_repeats_is_a_restart():
+    hour = pd.date_range("2024-06-05 02:00", periods=20, freq="3min")
+    assert read_logs(LOG.assign(t=hour.append(hour)), **ROLES).edges.tolist() == [0, 20, 40]
+
+
+def test_durations_run_on_past_a_day(tmp_path):
+    spans = [str(datetime.timedelta(hours=hours)) for hours in range(40)]
+    hours = [f"{hours}:00:00" for hours in range(40)]
+    for cells in (spans, hours):
+        twice = pd.concat([LOG.assign(t=cells)] * 2)
+        assert_holds(read_logs(twice, **ROLES), twice, [0, 40, 80])
+    for style in ("[h]:mm:ss", "h:mm:ss"):
+        book = openpyxl.Workbook()
+        book.active.append(list(LOG))
+        for row in LOG.assign(t=np.arange(40) / 24).to_numpy().tolist():
+            book.active.append(row)
+            book.active.cell(book.active.max_row, 1).number_format = style
+        book.save(tmp_path / "log.xlsx")
+        logs = read_logs(tmp_path / "log.xlsx", **ROLES)
+        assert_holds(logs, LOG)
+        assert logs.sample_time == 3600

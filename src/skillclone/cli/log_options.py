@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 from collections.abc import Callable
 from typing import Annotated, Any, get_args
 
@@ -17,7 +18,7 @@ _One = str | None
 
 # For each option: its type, the placeholder for its value, and its help.
 _FORMS: dict[str, tuple[Any, str | None, str]] = {
-    "actions": (_Many, "COL", "What the operator moved. Repeatable."),
+    "actions": (_Many, "COL", "What the operator moved; or NAME=change(COL). Repeatable."),
     "goals": (_Many, "STATE=COL|NUMBER", "Where a state should go. Repeatable."),
     "time": (_One, "COL", "The column of times or timestamps."),
     "episode": (_One, "COL", "The column that labels episodes. Each file is at least one."),
@@ -29,7 +30,11 @@ _FORMS: dict[str, tuple[Any, str | None, str]] = {
         "An outside input: read, never predicted or steered. Repeatable.",
     ),
     "ignore": (_Many, "COL", "Do not use this column. Repeatable."),
-    "angles": (_Many, "COL", "A state in radians that wraps at 2 pi. Repeatable."),
+    "angles": (
+        _Many,
+        "COL[=PERIOD]",
+        "A state that wraps: at 2 pi, or at a period such as 360. Repeatable.",
+    ),
     "limits": (_Many, "COL=LOW:HIGH", "An actuator's range, if not that of the logs. Repeatable."),
     "discrete": (_Many, "COL", "An action that takes only its logged values. Repeatable."),
     "continuous": (_Many, "COL", "An action that takes any value in its range. Repeatable."),
@@ -41,6 +46,7 @@ _FORMS: dict[str, tuple[Any, str | None, str]] = {
     "sheet": (_One, "NAME", "The one sheet of a workbook to read."),
     "decimal": (_One, "MARK", "The decimal mark, . or , where a file leaves it open."),
     "day_first": (bool | None, None, "How to read 3/4/2024, where a file leaves it open."),
+    "time_unit": (_One, "s|min|d", "What the time counts, where a file leaves it open."),
 }
 _FOREMOST = {"actions", "goals", "time", "angles", "limits"}
 _ABOUT_FILES = {
@@ -51,6 +57,7 @@ _ABOUT_FILES = {
     "sheet",
     "decimal",
     "day_first",
+    "time_unit",
 }
 
 
@@ -109,6 +116,19 @@ def _goals(texts: list[str]) -> dict[str, str | float]:
     return goals
 
 
+def _angles(texts: list[str]) -> list[str] | dict[str, float | None]:
+    periods: dict[str, float | None] = {}
+    for text in texts:
+        name, _, period = (part.strip() for part in text.rpartition("="))
+        try:
+            periods[name or text] = (
+                (math.tau if period == "2pi" else float(period)) if name else None
+            )
+        except ValueError:  # the "=" is part of the name
+            periods[text] = None
+    return texts if set(periods.values()) == {None} else periods
+
+
 def _span(text: str) -> tuple[float, float]:
     low, high = map(float, text.split(":"))
     return low, high
@@ -116,5 +136,6 @@ def _span(text: str) -> tuple[float, float]:
 
 _PARSERS: dict[str, Callable[[Any], object]] = {
     "goals": _goals,
+    "angles": _angles,
     "limits": lambda texts: pairs("--limit", "COLUMN=LOW:HIGH", texts, _span),
 }

@@ -1,5 +1,6 @@
 """`evaluate_logs`: how closely a controller's actions follow those in other logs."""
 
+import math
 from typing import Unpack
 
 import numpy as np
@@ -14,7 +15,9 @@ from skillclone.errors import LogError, OptionError, unknown
 from skillclone.evaluation.results import json_text
 from skillclone.evaluation.wiring import match, same_pace
 from skillclone.files import PathLike
+from skillclone.logs.actions import defined_actions
 from skillclone.logs.demonstrations import Demonstrations
+from skillclone.logs.names import find_parts, given
 from skillclone.logs.options import LogOptions, LogSource
 from skillclone.logs.reading import read_logs
 from skillclone.logs.sources import items_of
@@ -94,11 +97,17 @@ def evaluate_logs(
     known: LogOptions = {
         "actions": controller.actions,
         "states": controller.inputs,
-        "angles": [name for name in controller.angles if name in controller.inputs],
+        "angles": {name: math.tau for name in controller.angles if name in controller.inputs},
         "discrete": [each.name for each in controller.actuators if each.levels],
         "continuous": [each.name for each in controller.actuators if not each.levels],
     }
-    if options.keys() & {"actions", "states"}:
+    # An action that the logs lack must be defined again, as NAME=change(COLUMN).
+    if defined := defined_actions(options):
+        others = [
+            name for name in controller.actions if not any(find_parts(d, [name]) for d in defined)
+        ]
+        options["actions"] = [*given(options, "actions"), *others]
+    if "states" in options or ("actions" in options and not defined):
         raise OptionError(
             "The controller names its own actions and states. Leave those options out."
         )

@@ -1,12 +1,16 @@
 """From a timeline to demonstrations: which columns are usable, and which rows."""
 
+import math
+
 import numpy as np
 
 from skillclone.arrays import Array, Mask
-from skillclone.errors import LogError, OptionError
+from skillclone.errors import LogError
 from skillclone.logs.actuators import action_values
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.filtering import passing
+from skillclone.logs.formats.cells import check_one_unit
+from skillclone.logs.holes import affordable, is_reading
 from skillclone.logs.names import given
 from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
@@ -15,11 +19,6 @@ from skillclone.logs.table import Column, Table
 from skillclone.logs.timing.steps import LONG_GAP
 from skillclone.logs.timing.timeline import Timeline
 from skillclone.wording import listed
-
-_COSTLY = 0.3  # of the rows; a column with no role is left out rather than cost so many
-_FEW_CELLS = 2
-_HUGE = 1e30
-_NINES = (-999, -999.25, -999.9, -999.99, -9999, -99999, -999999, 9999, 99999, 999999)
 
 
 def clean(
@@ -35,22 +34,24 @@ def clean(
     for name in roles.actions if unacted.any() else ():
         values[name] = np.where(unacted, np.roll(values[name], 1), values[name])
     values |= {n: table.columns[n].numbers for n in (*roles.named_states, *roles.goal_columns)}
+    for name in (*values, *roles.other_states):
+        if not labels.get(name):
+            check_one_unit(name, table.columns[name])
     for name, numbers in values.items():
-        keep = _without_bad_cells(keep, name, numbers, table.columns[name], notes)
-    others = _usable(roles.other_states, table, keep, bool(roles.named_states), notes)
-    for name in others:
+        good = is_reading(numbers, roles.limits.get(name))
+        keep = _without_bad_cells(keep, name, good, table.columns[name], notes)
+    others = _usable(roles, values, table, keep, notes)
+    for name, good in others.items():
         values[name] = table.columns[name].numbers
-        if others[name]:
-            keep = _without_bad_cells(keep, name, values[name], table.columns[name], notes)
-    states = [name for name in table.columns if name in (*roles.named_states, *others)]
+        keep = _without_bad_cells(keep, name, good, table.columns[name], notes)
+    used = {*roles.named_states, *others}
+    states = [name for name in table.columns if name in used]
     if given(options, "states"):
         states = roles.named_states
     if not states:
         raise LogError(
             f"The logs have no column of numbers to act on, only {listed(table.columns)}."
         )
-    for name in roles.angles:
-        _check_radians(name, table.columns[name].take(keep))
     firsts = np.flatnonzero(timeline.opens_stretch | opens)
     names = (*states, *roles.goal_columns, *roles.actions)
     logs = Demonstrations(
@@ -60,7 +61,8 @@ def clean(
         states=tuple(states),
         goals=roles.goals,
         actuators=(),
-        angles=tuple(roles.angles),
+        angles=tuple(name for name in roles.angles if roles.angles[name] in (None, math.tau)),
+        periods={n: period for n, period in roles.angles.items() if period and period != math.tau},
         disturbances=tuple(roles.disturbances),
         sample_time=timeline.sample_time,
         time_unit=table.time_unit,
@@ -96,22 +98,8 @@ def _last_observations(timeline: Timeline, roles: Roles) -> Mask:
     return unacted
 
 
-def _good(numbers: Array) -> Mask:
-    """Which cells hold readings. Loggers write a huge number, or a run of nines, for none."""
-    low, high = numbers.min(), numbers.max()
-    if low > -_HUGE and high < _HUGE and low not in _NINES and high not in _NINES:
-        return np.ones(len(numbers), bool)
-    good = np.abs(numbers) < _HUGE
-    rest = good & ~np.isin(numbers, _NINES)
-    if not rest.any() or not (reach := 10 * np.ptp(numbers[rest])):
-        return good  # nines may be the only other choice
-    return rest | (
-        good & (numbers > numbers[rest].min() - reach) & (numbers < numbers[rest].max() + reach)
-    )
-
-
-def _without_bad_cells(keep: Mask, name: str, numbers: Array, column: Column, notes: Notes) -> Mask:
-    bad = keep & ~_good(numbers)
+def _without_bad_cells(keep: Mask, name: str, good: Mask, column: Column, notes: Notes) -> Mask:
+    bad = keep & ~good
     if not bad.any():
         return keep
     cells = listed(column.take(bad).labels()[1][:2])
@@ -123,42 +111,36 @@ def _without_bad_cells(keep: Mask, name: str, numbers: Array, column: Column, no
 
 
 def _usable(
-    names: list[str], table: Table, keep: Mask, spare: bool, notes: Notes
-) -> dict[str, int]:
-    """The columns that are worth their bad cells, and how many those are.
+    roles: Roles, values: dict[str, Array], table: Table, keep: Mask, notes: Notes
+) -> dict[str, Mask]:
+    """The columns with no role that are worth their bad cells, and the cells that are good.
 
-    Unless they can all be `spare`d, the best one stays whatever it costs.
+    If no state was named, the best one stays whatever it costs.
     """
-    rows = int(np.count_nonzero(keep))
-    bad = {n: int(np.count_nonzero(keep & ~_good(table.columns[n].numbers))) for n in names}
-    most = min(max(_COSTLY * rows, _FEW_CELLS), rows / 2)
-    usable = [name for name in names if bad[name] <= most]
-    if not usable and not spare:
-        usable = [name for name in sorted(names, key=bad.__getitem__)[:1] if bad[name] < rows]
+    names, rows = roles.other_states, np.count_nonzero(keep)
+    numbers = {name: table.columns[name].numbers for name in names}
+    good = {name: is_reading(numbers[name]) for name in names}
+    bad = {name: np.count_nonzero(keep & ~good[name]) for name in names}
+    states = [values[name] for name in (*roles.named_states, *roles.goal_columns)]
+    usable = set(affordable(numbers, good, states, [values[n] for n in roles.actions], keep))
+    if not usable and not roles.named_states:
+        usable = {name for name in sorted(names, key=bad.__getitem__)[:1] if bad[name] < rows}
     text = [name for name in names if name not in usable and table.columns[name].is_text]
     if text:
         notes.add(f"Left out columns of text: {listed(text)}.")
     for name in names:
-        if name not in (*usable, *text):
+        if name not in usable and name not in text:
             hint = " To use it, list the states with --state." if bad[name] < rows else ""
             notes.add(f"Left out {name!r}, which lacks {bad[name]:,} of {rows:,} numbers.{hint}")
-    return {name: bad[name] for name in usable}
+    return {name: good[name] for name in names if name in usable}
 
 
 def _rewards(table: Table, name: str | None, due: Mask, notes: Notes) -> Array | None:
     if name is None:
         return None
     rewards = table.columns[name].numbers
-    good = _good(rewards)
+    good = np.isfinite(rewards)  # -999 is as likely a penalty as a code
     if not good.any():
         raise LogError(f"The reward column {name!r} holds no numbers.")
     notes.count("Took", (due & ~good).sum(), "missing reward", "as 0")
     return np.where(good, rewards, 0.0)
-
-
-def _check_radians(name: str, column: Column) -> None:
-    wraps_at_360 = np.abs(np.abs(np.diff(column.numbers)) - 360) < 20
-    if column.unit.startswith(("deg", "°")) or (
-        wraps_at_360.any() and np.ptp(column.numbers) <= 360
-    ):
-        raise OptionError(f"{name!r} is in degrees, but --angle needs radians. Convert the column.")

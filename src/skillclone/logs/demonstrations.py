@@ -31,6 +31,7 @@ class Demonstrations:
         goals: For each state with a goal, its set-point column or a constant.
         actuators: The action columns.
         angles: The states that wrap at 2 pi.
+        periods: For each angle in another unit, such as degrees, the value at which it wraps.
         disturbances: The states that are outside inputs: read, but never predicted or steered.
         sample_time: The time between rows; 1 if the logs have no time column.
         time_unit: The unit of the sample time, if the logs state one.
@@ -49,6 +50,7 @@ class Demonstrations:
     goals: Mapping[str, str | float]
     actuators: tuple[Actuator, ...]
     angles: tuple[str, ...] = ()
+    periods: Mapping[str, float] = field(default_factory=dict)
     disturbances: tuple[str, ...] = ()
     sample_time: float = 1.0
     time_unit: str = ""
@@ -126,7 +128,7 @@ class Demonstrations:
         def roles(logs: Demonstrations) -> tuple[object, ...]:
             kinds = [(each.name, each.levels, each.labels) for each in logs.actuators]
             unrewarded = logs.rewards is None
-            columns = logs.states, logs.goals, logs.angles, logs.disturbances
+            columns = logs.states, logs.goals, logs.angles, logs.periods, logs.disturbances
             return columns, logs.sample_time, kinds, unrewarded
 
         if roles(self) != roles(other):

@@ -59,7 +59,7 @@ def guess_roles(table: Table, options: LogOptions) -> LogOptions:
     numeric = [name for name in free if np.isfinite(table.columns[name].numbers).mean() > 0.5]
     set_points = [name for name in numeric if _says(name, _SET_POINT)]
     varying = [n for n in free if n not in set_points and len(table.columns[n].labels()[1]) > 1]
-    actions = [] if options.get("actions") else [name for name in varying if _says(name, _ACTION)]
+    actions = [] if options.get("actions") else list(filter(is_named_like_an_action, varying))
     goals: dict[str, str | float] = {}
     for set_point in [] if options.get("goals") else set_points:
         states = [
@@ -126,16 +126,25 @@ def _distance(state: str, set_point: str, table: Table) -> tuple[bool, float]:
     return names[0] != names[1], float(np.median(np.nan_to_num(errors, nan=np.inf)))
 
 
+def is_named_like_an_action(name: str) -> bool:
+    """Whether a name holds one of the trade's words for an action."""
+    return _says(name, _ACTION)
+
+
 def _by_place(names: list[str], set_points: list[str], table: Table) -> list[str]:
-    """Logs tend to end with their actions: after the set-points, or in a group like a0, a1."""
-    order = list(table.columns)
+    """Logs tend to end with their actions: after the set-points, or in a group like a0, a1.
+
+    A group that outnumbers the other columns is more likely a row of sensors.
+    """
+    places = {name: at for at, name in enumerate(table.columns)}
     names = [name for name in names if _could_be_set(table.columns[name])]
-    after = [n for n in names if set_points and order.index(n) > order.index(set_points[-1])]
+    after = [n for n in names if set_points and places[n] > places[set_points[-1]]]
     if 0 < len(after) <= 2:
         return after
-    stems = [name.rstrip("0123456789") for name in names]
-    group = [name for name, stem in zip(names, stems, strict=True) if stem == stems[-1]]
-    return group if len(group) < len(names) else names[-1:]
+    stems = {name: re.sub(r"\[?\d+]?$", "", name) for name in names}
+    group = [name for name in names if stems[name] == stems[names[-1]]]
+    rest = [name for name in names if stems[name] != stems[names[-1]]]
+    return group if len(group) <= len(rest) else (rest or group)[-1:]
 
 
 def _could_be_set(column: Column) -> bool:

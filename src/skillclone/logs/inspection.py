@@ -4,16 +4,18 @@ import os
 import shlex
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from skillclone.errors import LogError, OptionError
 from skillclone.expr.printing import format_expr
+from skillclone.logs.actions import as_logged
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.excitation import excitation
-from skillclone.logs.guessing import guess_roles, guess_structure
+from skillclone.logs.formats.sizes import within_memory
+from skillclone.logs.guessing import guess_roles, guess_structure, is_named_like_an_action
 from skillclone.logs.names import find_parts, given
 from skillclone.logs.notes import Notes
 from skillclone.logs.options import FLAGS, LogOptions, LogSource
@@ -56,9 +58,24 @@ class Inspection:
     excitation: tuple[str, ...]
     command: str
 
+    @property
+    def unsure(self) -> tuple[str, ...]:
+        """The actions that were guessed from nothing but their place among the columns."""
+        guessed = given(self.options, "actions") if "actions" in self.guessed else []
+        return tuple(name for name in guessed if not is_named_like_an_action(name))
+
     def __str__(self) -> str:
-        parts = [[_size(self.logs)] if self.logs else [], _column_lines(self.columns)]
+        columns = [
+            replace(c, role=f"{c.role}?") if c.name in self.unsure else c for c in self.columns
+        ]
+        parts = [[_size(self.logs)] if self.logs else [], _column_lines(columns)]
         parts += [_section("In reading", self.notes), _section("Excitation", self.excitation)]
+        if self.unsure:
+            doubt = (
+                f"No column is named like an action, so taking {listed(self.unsure)} is only a "
+                "guess from the order of the columns. Name what the operator moved with --action."
+            )
+            parts.append(_section("Unsure", (doubt,)))
         if self.command:
             flags = ", ".join(FLAGS[key] for key in self.guessed)
             advice = (
@@ -70,6 +87,7 @@ class Inspection:
     __repr__ = __str__
 
 
+@within_memory()
 def inspect(logs: LogSource, **options: Unpack[LogOptions]) -> Inspection:
     """Say how `read_logs` understands `logs`. Roles that `options` leave open are guessed."""
     items = items_of(logs)
@@ -83,9 +101,10 @@ def inspect(logs: LogSource, **options: Unpack[LogOptions]) -> Inspection:
         )
     check_options(options)
     notes = Notes()
-    tables = load_tables(items, options, notes)
+    tables = load_tables(items, as_logged(options), notes)
     guesses = guess_structure(tables[0], options)
-    table = widened(with_clocks(tables, options | guesses, Notes()), options | guesses, Notes())[0]
+    logged = as_logged(options | guesses)
+    table = widened(with_clocks(tables, logged, Notes()), logged, Notes())[0]
     guesses |= guess_roles(table, options | guesses)
     chosen = options | guesses
     try:
@@ -114,7 +133,8 @@ def _summaries(
     values = {name: _values(column) for name, column in table.columns.items()}
     if logs:
         values |= {name: _values(Column(column)) for name, column in logs.table.items()}
-        roles |= {name: "angle" if name in logs.angles else "state" for name in logs.states}
+        roles |= dict.fromkeys(logs.states, "state")
+        roles |= dict.fromkeys((*logs.angles, *logs.periods), "angle")
         roles |= dict.fromkeys(logs.disturbances, "disturbance")
         for state, goal in logs.goals.items():
             if isinstance(goal, str):
@@ -125,9 +145,10 @@ def _summaries(
                 values[actuator.name] = listed(map(actuator.logged, actuator.levels))
     if table.clock and table.time is not None:
         values[table.clock] = f"spans {np.nanmax(table.time) - np.nanmin(table.time):g}"
+    units = {name: column.unit for name, column in table.columns.items()}
     return tuple(
-        ColumnSummary(name, roles.get(name, "not used" if logs else ""), column.unit, values[name])
-        for name, column in table.columns.items()
+        ColumnSummary(name, roles.get(name, "not used" if logs else ""), units.get(name, ""), each)
+        for name, each in values.items()
     )
 
 
@@ -172,6 +193,6 @@ def _arguments(key: str, value: Any, options: LogOptions) -> Iterator[str]:
     if key == "limits":
         texts = [f"{name}={low}:{high}" for name, (low, high) in value.items()]
     elif isinstance(value, Mapping):
-        texts = [f"{state}={goal}" for state, goal in value.items()]
+        texts = [name if each is None else f"{name}={each}" for name, each in value.items()]
     for text in [",".join(texts)] if key == "names" else texts:
         yield from (FLAGS[key], text if text.isprintable() else " ".join(text.split()))

@@ -83,17 +83,25 @@ def as_unit(text: str) -> str | None:
 def harmonise(tables: Iterable[Table], options: LogOptions) -> list[Table]:
     """Spell each column as the user did, or else as the first table that has it does."""
     wanted = mentioned(options)
-    spellings = dict.fromkeys(wanted)
+    spellings = set(wanted)
+    alike: dict[str, list[str]] = {}
+    for name in wanted:
+        alike.setdefault(folded(name), []).append(name)
     result = []
     for table in tables:
         table = _split_units(table, wanted)
-        free = [name for name in table.columns if name not in spellings]
-        renamed: dict[str, str] = {}
-        for spelling in spellings:
-            if spelling not in table.columns and (name := find(spelling, free)) is not None:
-                renamed.setdefault(name, spelling)
+        free = {name: folded(name) for name in table.columns if name not in spellings}
+        uses = Counter(free.values())
+        renamed = {
+            name: next((each for each in alike.get(key, ()) if each not in table.columns), name)
+            for name, key in free.items()
+            if uses[key] == 1
+        }
+        for name, key in free.items():
+            if renamed.get(name, name) == name:
+                spellings.add(name)
+                alike.setdefault(key, []).append(name)
         columns = {renamed.get(name, name): column for name, column in table.columns.items()}
-        spellings |= dict.fromkeys(columns)
         result.append(replace(table, columns=columns))
     return result
 

@@ -21,7 +21,8 @@ class LogOptions(TypedDict, total=False):
     Names match columns in any letter case. The name of a vector stands for all of its parts.
 
     Attributes:
-        actions: What the operator moved. Required for learning.
+        actions: What the operator moved. Required for learning. "a=change(speed)" defines one as
+            a column's change from each row to the next.
         goals: For each state with a goal, its set-point column or a constant.
         time: The column of numbers or timestamps that orders the rows.
         episode: The column that labels episodes. Each file is at least one episode.
@@ -29,7 +30,7 @@ class LogOptions(TypedDict, total=False):
         states: The only columns to use. By default, every numeric column without another role.
         disturbances: Outside inputs: read like states, but never predicted or steered.
         ignore: Columns not to use.
-        angles: States in radians that wrap at 2 pi.
+        angles: States in radians that wrap at 2 pi; or each angle's period, as {"heading": 360}.
         limits: Each actuator's (low, high). By default, the range in the logs.
         discrete: Actions that take only the logged values.
         continuous: Actions that take any value within their limits.
@@ -41,6 +42,7 @@ class LogOptions(TypedDict, total=False):
         sheet: The one sheet of a workbook to read.
         decimal: The decimal mark, "." or ",".
         day_first: Whether 3/4/2024 is the 3rd of April.
+        time_unit: What the time column counts: "s", "min" or "d". For 09:59, its last part.
     """
 
     actions: Names
@@ -51,7 +53,7 @@ class LogOptions(TypedDict, total=False):
     states: Names
     disturbances: Names
     ignore: Names
-    angles: Names
+    angles: Names | Mapping[str, float | None]
     limits: Mapping[str, tuple[float, float]]
     discrete: Names
     continuous: Names
@@ -63,6 +65,7 @@ class LogOptions(TypedDict, total=False):
     sheet: str | None
     decimal: str | None
     day_first: bool | None
+    time_unit: str | None
 
 
 # Each option's spelling on the command line. A pair holds the flags for true and for false.
@@ -87,4 +90,5 @@ FLAGS = {
     "sheet": "--sheet",
     "decimal": "--decimal",
     "day_first": "--day-first/--month-first",
+    "time_unit": "--time-unit",
 }

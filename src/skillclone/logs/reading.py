@@ -7,10 +7,13 @@ from typing import Unpack
 import numpy as np
 
 from skillclone.errors import OptionError
+from skillclone.logs.actions import as_logged, with_defined_actions, without_copies
 from skillclone.logs.actuators import build_actuator
 from skillclone.logs.alignment import aligned
+from skillclone.logs.angles import check_radians
 from skillclone.logs.cleaning import clean
 from skillclone.logs.demonstrations import Demonstrations
+from skillclone.logs.formats.sizes import within_memory
 from skillclone.logs.names import given
 from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions, LogSource
@@ -23,6 +26,7 @@ from skillclone.logs.timing.joining import widened
 from skillclone.logs.timing.timeline import lay_out
 
 
+@within_memory()
 def read_logs(logs: LogSource, **options: Unpack[LogOptions]) -> Demonstrations:
     """Read logs as they were saved. The result's `notes` say what was left out or assumed.
 
@@ -50,15 +54,16 @@ def read_logs(logs: LogSource, **options: Unpack[LogOptions]) -> Demonstrations:
             "`skillclone inspect` lists the columns, and suggests a command."
         )
     notes = Notes()
-    return interpret(load_tables(items, options, notes), options, notes)
+    return interpret(load_tables(items, as_logged(options), notes), options, notes)
 
 
 def interpret(tables: list[Table], options: LogOptions, notes: Notes) -> Demonstrations:
     """Demonstrations from tables as they were saved."""
-    wide = widened(with_clocks(tables, options, notes), options, notes)
-    check_columns(wide, tables, options)
-    resolve(wide[0], options)  # contradictory options explain more than the faults that they cause
-    timeline = lay_out(wide, options, notes)
+    logged = as_logged(options)
+    wide = widened(with_clocks(tables, logged, notes), logged, notes)
+    check_columns(wide, tables, logged)
+    resolve(wide[0], logged)  # contradictory options explain more than the faults that they cause
+    timeline, options = with_defined_actions(lay_out(wide, logged, notes), options)
     roles = resolve(timeline.table, options)
     logs, labels = clean(timeline, roles, options, notes)
     if timeline.table.padded:
@@ -71,4 +76,8 @@ def interpret(tables: list[Table], options: LogOptions, notes: Notes) -> Demonst
         actuator, table[name] = build_actuator(name, column, labels[name], firsts, roles, notes)
         actuators.append(actuator)
     table = {name: np.require(column, float, ["C", "W"]) for name, column in table.items()}
-    return replace(logs, table=table, actuators=tuple(actuators), notes=tuple(notes))
+    logs = without_copies(replace(logs, table=table, actuators=tuple(actuators)), notes)
+    for name, period in roles.angles.items():
+        if period is None:
+            check_radians(logs, name)
+    return replace(logs, notes=tuple(notes))

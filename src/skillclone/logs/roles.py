@@ -1,13 +1,17 @@
 """Which columns the user's options mean, and whether those options agree."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 
 from skillclone.errors import OptionError, unknown
+from skillclone.logs.angles import stated_periods
 from skillclone.logs.names import find_parts, given, require
 from skillclone.logs.options import FLAGS, LogOptions
 from skillclone.logs.table import Table
+
+_TIME_UNITS = ("s", "min", "d")
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,7 @@ class Roles:
 
     actions: list[str]
     goals: dict[str, str | float]
-    angles: list[str]
+    angles: dict[str, float | None]
     disturbances: list[str]
     named_states: list[str]
     other_states: list[str]
@@ -36,6 +40,8 @@ def check_options(options: LogOptions) -> None:
             raise OptionError(unknown("option", key, FLAGS))
     if options.get("decimal") not in (None, ".", ","):
         raise OptionError(f"The decimal mark is '.' or ',', not {options['decimal']!r}.")
+    if (unit := options.get("time_unit")) and unit not in _TIME_UNITS:
+        raise OptionError(unknown("time unit", unit, _TIME_UNITS))
     step = options.get("sample_time")
     if step is not None and not (_is_finite(step) and step > 0):
         raise OptionError(f"The sample time must be a positive number, not {step!r}.")
@@ -45,6 +51,10 @@ def check_options(options: LogOptions) -> None:
     for state, goal in (options.get("goals") or {}).items():
         if not isinstance(goal, str) and not _is_finite(goal):
             raise OptionError(f"The goal of {state!r} must be a column or a finite number.")
+    angles = options.get("angles")
+    for name, period in angles.items() if isinstance(angles, Mapping) else ():
+        if period is not None and not (_is_finite(period) and period > 0):
+            raise OptionError(f"The period of {name!r} must be a positive number, not {period!r}.")
     for name, span in (options.get("limits") or {}).items():
         pair = hasattr(span, "__len__") and len(span) == 2 and all(map(_is_finite, span))
         if not (pair and span[0] < span[1]):
@@ -69,7 +79,8 @@ def resolve(table: Table, options: LogOptions) -> Roles:
         parts = (find_parts(name, table.columns) for name in given(options, *keys))
         return list(dict.fromkeys(part for each in parts for part in each))
 
-    actions, angles, goals = columns("actions"), columns("angles"), _goals(table, options)
+    actions, goals = columns("actions"), _goals(table, options)
+    angles = stated_periods(options, table.columns)
     disturbances = columns("disturbances")
     for name in disturbances:
         if name in actions or name in goals:

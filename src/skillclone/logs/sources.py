@@ -9,20 +9,22 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from skillclone.errors import LogError, SkillcloneError
 from skillclone.logs.formats.arrays import from_array, from_named_arrays, read_array
-from skillclone.logs.formats.datasets import read_dataset, read_hdf5
+from skillclone.logs.formats.datasets import read_dataset
 from skillclone.logs.formats.frames import from_frame, read_arrow, read_json
 from skillclone.logs.formats.grids import without_summary
+from skillclone.logs.formats.hdf5 import is_hdf5, read_hdf5
 from skillclone.logs.formats.layout import NoTableError
-from skillclone.logs.formats.sizes import check_unpacked, read_bytes, top_of_long_text
+from skillclone.logs.formats.matlab import is_matlab, read_matlab
+from skillclone.logs.formats.sizes import check_unpacked, read_bytes
 from skillclone.logs.formats.text import read_text
 from skillclone.logs.formats.workbooks import read_workbook
 from skillclone.logs.names import harmonise
@@ -32,7 +34,7 @@ from skillclone.logs.table import Table
 
 _LOG_FILE = re.compile(
     r"(?![.~]).*\.(csv|tsv|txt|dat|log|xlsx|xlsm|xls|ods|parquet|arrow|feather|jsonl|ndjson"
-    r"|npy|npz|h5|hdf5)(\.gz|\.bz2|\.xz)?",
+    r"|npy|npz|h5|hdf5|mat)(\.gz|\.bz2|\.xz)?",
     re.IGNORECASE,
 )
 _JSON_FILE = re.compile(r".*\.(json|jsonl|ndjson)(\.gz|\.bz2|\.xz)?", re.IGNORECASE)
@@ -126,17 +128,18 @@ def _read_file(path: Path, options: LogOptions, notes: Notes) -> list[Table]:
     """The format is told by the content, since loggers give text files every kind of suffix."""
     origin = path.name
     with _reading(path):
-        top = top_of_long_text(path)
-        if top and not _is_json(origin, top):
-            with suppress(UnicodeDecodeError):  # then the top was not enough to tell the encoding
-                return [without_summary(read_text(origin, top, options, notes, rest=path), notes)]
+        size = path.stat().st_size
+        if path.is_file():  # read in place, as images that are never loaded may make it huge
+            with path.open("rb") as file:
+                if tables := _read_container(origin, file, size, options, notes):
+                    return tables
         content = read_bytes(path)
+        if tables := _read_container(origin, io.BytesIO(content), size, options, notes):
+            return tables
         if content.startswith(b"\x93NUMPY"):
             if (array := read_array(content)) is None:
                 raise LogError("It holds pickled objects, which are never loaded. Save numbers.")
             return [from_array(origin, array, options, notes)]
-        if content.startswith(b"\x89HDF"):
-            return [read_hdf5(origin, content, options, notes)]
         if content.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
             return [from_frame(origin, read_arrow(content).to_pandas(), options, notes)]
         if re.match(rb"\x80[\x02-\x05]", content):
@@ -148,8 +151,18 @@ def _read_file(path: Path, options: LogOptions, notes: Notes) -> list[Table]:
         elif _is_json(origin, content):
             tables = read_json(origin, content, options, notes)
         else:
-            tables = [read_text(origin, content, options, notes)]
+            plain = len(content) == size
+            tables = [read_text(origin, content, options, notes, path=path if plain else None)]
     return [without_summary(table, notes) for table in tables]
+
+
+def _read_container(
+    origin: str, file: IO[bytes], size: int, options: LogOptions, notes: Notes
+) -> list[Table]:
+    """The tables of a MATLAB or HDF5 file; none if it is neither."""
+    if is_matlab(file):
+        return read_matlab(origin, file, size, options, notes)
+    return [read_hdf5(origin, file, size, options, notes)] if is_hdf5(file) else []
 
 
 def _is_json(name: str, content: bytes) -> bool:

@@ -118,7 +118,7 @@ class Table:
         """The intervals that lie within an episode."""
         return self.intervals[~self.opens[1:]] if self.opens[1:].any() else self.intervals
 
-    @property
+    @cached_property
     def readings(self) -> list[str]:
         """The columns that could be signals of the plant or of its operator."""
         return [n for n, each in self.columns.items() if not (each.stamps or each.bookkeeping)]

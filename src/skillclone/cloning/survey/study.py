@@ -20,6 +20,7 @@ from skillclone.fitting.linear import fit_linear
 from skillclone.identification.forecasts import estimated_states, forecast
 from skillclone.identification.identified import Identified
 from skillclone.identification.traces import Traces
+from skillclone.logs.angles import in_own_units, in_radians
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
@@ -59,6 +60,7 @@ class Study:
 
 def study(logs: Demonstrations, names: Names, *, insist: bool = False) -> Study:
     """With `insist`, any usable plant model is rehearsed in, however loose the aim."""
+    logs, turns = in_radians(logs, names.fresh)
     good, notes = good_episodes(logs)
     if len(sample := thinned_logs(good, _ROWS_TO_IMITATE)) < len(good):
         notes.append(
@@ -77,10 +79,10 @@ def study(logs: Demonstrations, names: Names, *, insist: bool = False) -> Study:
         obstacle = "The episodes worth imitating are too short to show the task."
     if found and not obstacle:
         task, others = _task(found, good, events), _others(logs, found, angles, events)
-        others |= _echoes(joined, found, screened.dropped)
+        others |= _echoes(joined, found, screened.dropped) | in_own_units(turns)
         if found.fit < _FIT_FOR_A_LOOSE_AIM.get(task.kind, 0) and not insist:
             task, obstacle = None, poor_fit(found)  # a loose aim in a loose model would mislead
-    prelude = (*angles, *model.memories)
+    prelude = (*turns, *angles, *model.memories)
     return Study(
         good, prelude, tuple(events), found, task, obstacle, others, (*notes, *screened.notes)
     )

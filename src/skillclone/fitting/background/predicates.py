@@ -11,12 +11,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from skillclone.errors import ExpressionError, OptionError, unknown
 from skillclone.expr.nodes import Expr, names_in
 from skillclone.expr.parsing import parse
 from skillclone.files import PathLike
+from skillclone.logs.formats.encoding import decode
 
 MOST_PARAMETERS = 6
 MOST_FILE_BYTES = 100_000
@@ -83,10 +82,10 @@ def _read_file(path: Path) -> str:
         raise OptionError(f"Cannot read {path}: {error.strerror}.") from error
     if len(content) > MOST_FILE_BYTES:
         raise OptionError(f"{path} is over the {MOST_FILE_BYTES:,} bytes that predicates may take.")
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None:
+    text, _ = decode(content)
+    if "\0" in text:
         raise OptionError(f"{path} is not text. Save it as UTF-8.")
-    return str(text)
+    return text
 
 
 def _read_predicate(text: str, columns: Collection[str]) -> Predicate:

@@ -8,21 +8,26 @@ from typing import Any
 
 import numpy as np
 
+from skillclone.arrays import Mask
 from skillclone.errors import LogError
 from skillclone.logs.formats.grids import default_names, flatten, from_cells, stated_names
 from skillclone.logs.formats.sizes import check_unpacked
-from skillclone.logs.names import folded, given, mentioned
+from skillclone.logs.names import find_parts, folded, given, mentioned
 from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
-from skillclone.logs.table import Cells, Column, Table, end_to_end
+from skillclone.logs.table import Cells, Column, Table, changes, end_to_end
 from skillclone.wording import listed
 
 # The keys that the frameworks' formats use. The first of each is the name that columns get.
 _OBSERVATIONS = ("observation", "observations", "obs", "states", "state")
 _ACTIONS = ("action", "actions", "acts", "act")
 _REWARDS = ("reward", "rewards", "rews")
-_ENDS = ("terminals", "terminations", "truncations", "timeouts", "dones", "done")
+_ENDS = ("terminals", "terminations", "truncations", "timeouts", "dones")
+_END = ("terminal", "terminated", "truncated", "timeout", "done")
 _STARTS = "episode_starts"
+
+_MOST_PARTS_ALIKE = 32  # an axis longer than this counts steps, and not the parts of a row
+_ROWS_COMPARED = 200
 
 
 def read_array(content: bytes) -> Cells | None:
@@ -77,28 +82,35 @@ def from_named_arrays(
             [None] * (len(cuts) + 1) if rewards is None else np.split(rewards, cuts),
         ]
         return from_episodes(origin, list(zip(*parts, strict=True)), options, notes)
-    if _is_stacked(observations, actions):
-        each_reward = [None] * len(actions) if rewards is None else rewards
-        stacked = list(zip(observations, actions, each_reward, strict=True))
-        return replace(from_episodes(origin, stacked, options, notes), padded=True)
+    if _is_stacked(observations, actions, rewards):
+        return _from_stacked(origin, arrays, (observations, actions, rewards), options, notes)
     table = from_episodes(origin, [(observations, actions, rewards)], options, notes)
     steps = _length(actions)
     opens = np.zeros(len(table), bool)
     others: dict[str, Column] = {}
     for key, array in arrays.items():
-        if key in (*keys, *_REWARDS) or _length(array) != steps:
-            continue
-        if key == _STARTS:
-            opens[:steps] |= np.ravel(array).astype(bool)
-        elif key in _ENDS:
-            opens[1:steps] |= np.ravel(array).astype(bool)[:-1]
-        else:  # such as next observations, which a controller must not read
+        if key in (*_ENDS, *_END, _STARTS) and _length(array) in (steps, len(table)):
+            opens |= _opens(key, np.ravel(array), len(table))
+        elif key not in (*keys, *_REWARDS) and _length(array) == steps:
+            # Such as next observations, which a controller must not read.
             others |= _columns(key, array, len(table), options, notes)
     if unnamed := [key for key in others if key not in mentioned(options)]:
         notes.add(f"Only the observations are states, and not {listed(unnamed)}. See --state.")
     aside = {name: replace(column, bookkeeping=True) for name, column in others.items()}
     episodes = np.cumsum(opens) if opens.any() else None
     return replace(table, columns=table.columns | aside, episodes=episodes)
+
+
+def with_flagged_episodes(table: Table) -> Table:
+    """A table of observations and actions, split at flags such as `terminals` and `timeouts`."""
+    flags = [key for key in (*_ENDS, _STARTS) if key in table.columns]
+    if not flags or table.episodes is not None:
+        return table
+    if not any(find_parts(key, table.columns) for key in _ACTIONS):
+        return table
+    opens = np.any([_opens(k, table.columns[k].numbers == 1, len(table)) for k in flags], axis=0)
+    aside = {key: replace(table.columns[key], bookkeeping=True) for key in flags}
+    return replace(table, columns=table.columns | aside, episodes=np.cumsum(opens))
 
 
 def from_episodes(
@@ -134,6 +146,46 @@ def from_episodes(
         joined = {renamed.get(name, name): column for name, column in joined.items()}
     labels = np.repeat(np.arange(len(lengths)), lengths)
     return Table(origin, joined, episodes=labels, reward=reward)
+
+
+def by_key(arrays: Any) -> Any:
+    """Mappings in the order of their keys, whatever the storage; tuples in their own order."""
+    if not isinstance(arrays, Mapping):
+        return arrays
+    keys = sorted(arrays, key=int if all(map(str.isdecimal, arrays)) else None)
+    return {key: by_key(arrays[key]) for key in keys}
+
+
+def _from_stacked(
+    origin: str,
+    arrays: Mapping[str, Any],
+    stacks: tuple[Any, Any, Any],
+    options: LogOptions,
+    notes: Notes,
+) -> Table:
+    """Stacks of (episode, step, ...). Flags split those further, as a simulator resets itself."""
+    observations, actions, rewards = stacks
+    each_reward = [None] * len(actions) if np.ndim(rewards) < 2 else rewards
+    episodes = list(zip(observations, actions, each_reward, strict=True))
+    table = from_episodes(origin, episodes, options, notes)
+    opens = table.opens.reshape(observations.shape[:2]).copy()
+    for key in (*_ENDS, *_END, _STARTS):
+        if key in arrays and np.shape(arrays[key])[:2] == actions.shape[:2]:
+            # Padding repeats the flag of the step that ended the episode.
+            flags = [np.ravel(row).astype(bool) for row in arrays[key]]
+            flags = [row & (changes(row) | (key == _STARTS)) for row in flags]
+            opens[:, : actions.shape[1]] |= [_opens(key, row, len(row)) for row in flags]
+    return replace(table, episodes=np.cumsum(opens), padded=True)
+
+
+def _opens(key: str, flags: Cells, rows: int) -> Mask:
+    """The rows that open an episode. A last observation, which has no flag, opens none."""
+    opens = np.zeros(rows, bool)
+    if key == _STARTS:
+        opens[: len(flags)] = flags
+    else:
+        opens[1 : len(flags)] = flags[:-1]
+    return opens
 
 
 def _from_columns(
@@ -176,11 +228,22 @@ def _spelling(keys: tuple[str, ...], options: LogOptions) -> str:
     return next((key for key in keys if key in stems), keys[0])
 
 
-def _is_stacked(observations: Any, actions: Any) -> bool:
-    """Whether the arrays are (episode, step, ...) rather than (step, ...)."""
+def _is_stacked(observations: Any, actions: Any, rewards: Any) -> bool:
+    """Whether the arrays are (episode, step, ...) rather than a matrix for each step."""
     if isinstance(observations, Mapping) or isinstance(actions, Mapping):
         return False
-    return observations.ndim == 3 and actions.ndim > 1 and len(observations) == len(actions)
+    if observations.ndim != 3 or actions.ndim < 2 or len(observations) != len(actions):
+        return False
+    count, length = actions.shape[:2]
+    if length > _MOST_PARTS_ALIKE:
+        return True
+    if observations.shape[1] - length not in (0, 1):
+        return False
+    if rewards is not None:
+        return np.size(rewards) > count
+    top = np.nan_to_num(observations[:_ROWS_COMPARED].astype(float))
+    down, across = (np.abs(np.diff(top, axis=axis)).sum() for axis in (0, 1))
+    return length >= count or 2 * across < down  # time runs along the smoother axis
 
 
 def _length(arrays: Any) -> int:

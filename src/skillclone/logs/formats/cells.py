@@ -16,6 +16,7 @@ import pyarrow
 from skillclone.errors import LogError
 from skillclone.logs.names import as_unit
 from skillclone.logs.table import Cells, Column, as_words
+from skillclone.wording import listed
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _STAMP = re.compile(
@@ -35,10 +36,13 @@ _NUMBERS = {
 _NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
 _MEASURE = re.compile(r"([-+]?[\d.,]*\d) ?([^\d\s.,].{0,9})")
 _FAULT = re.compile(
-    r"#.*|[-+]?(nan|inf(inity)?)|n/?a|<na>|null|\?+|err(or)?|bad( input| value| data| quality)?"
+    r"#+|#.*[!?]|#n/?[a-z]( n/a)?|#i/t|#getting_data"  # a spreadsheet's errors, in any language
+    r"|[-+]?(nan|inf(inity)?)|n/?a|<na>|null|\?+|err(or)?|bad( input| value| data| quality)?"
     r"|no (data|sample|result)|(calc|comm) fail(ed)?|i/o timeout|too many cells",
     re.IGNORECASE,
 )
+_LABEL = re.compile(r"\d+[A-Z]")  # batch 2A is no current
+_STRAY_CELLS = 2  # so few in another unit are bad cells
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]")
 _SAMPLED = 40
@@ -108,6 +112,8 @@ def to_column(name: str, cells: Cells, stated_mark: str | None, usual_mark: str 
     texts = {at: _text(cell) for at, cell in enumerate(distinct) if not _is_number(cell)}
     unit = _shared_unit(list(texts.values()))
     mark = stated_mark or decimal_mark(_spread(list(texts.values()), _VOTERS)) or usual_mark
+    if mark is None:
+        _check_points(name, [text.removesuffix(unit).rstrip() for text in texts.values()])
     # The extra place at the end is where the blanks' code, -1, points.
     numbers = np.array(
         [np.nan if at in texts else c for at, c in enumerate([*distinct, np.nan])], float
@@ -126,6 +132,34 @@ def to_column(name: str, cells: Cells, stated_mark: str | None, usual_mark: str 
             numbers[at] = number
     values = np.full(len(codes), np.nan) if np.isnan(numbers).all() else numbers[codes]
     return Column(values, _words(codes, others) if any(others) else None, unit)
+
+
+def check_one_unit(name: str, column: Column) -> None:
+    """Refuse a column whose cells carry different units, as in "800 mbar" and "1.2 bar"."""
+    if column.words is None or column.stamps:
+        return
+    codes, texts = column.words.codes, column.words.categories
+    uses = np.bincount(codes[codes >= 0], minlength=len(texts))
+    units = Counter({column.unit: np.count_nonzero(np.isfinite(column.numbers))})
+    for text, count in zip(_spread(texts, _VOTERS), _spread(uses, _VOTERS), strict=True):
+        if (unit := _split_unit(text)[1]) and not _LABEL.fullmatch(text):
+            units[unit] += count
+    if len(used := [unit for unit, count in units.items() if count > _STRAY_CELLS]) > 1:
+        raise LogError(
+            f"The cells of {name!r} have different units: {listed(u or 'none' for u in used)}. "
+            "Convert them to one, or leave the column out with --ignore."
+        )
+
+
+def _check_points(name: str, texts: list[str]) -> None:
+    """Refuse 987 beside 1.023: a writer of three decimals would have put 987.000."""
+    pointed = next((text for text in texts if "." in text and _number(text, ",")), None)
+    whole = next((text for text in texts if re.fullmatch(r"[-+]?[1-9]\d{1,2}", text)), None)
+    if pointed and whole:
+        raise LogError(
+            f"In column {name!r}, which also holds {whole}, the point of {pointed!r} may mark "
+            "decimals or thousands. Give the decimal mark with --decimal . or --decimal ,"
+        )
 
 
 def _words(codes: Cells, texts: list[str]) -> pd.Categorical:

@@ -1,6 +1,5 @@
-"""HDF5 files, and the folders of Minari and LeRobot, read without those frameworks."""
+"""The folders of Minari, LeRobot and `imitation`, read without those frameworks."""
 
-import io
 import json
 import re
 from collections.abc import Mapping
@@ -10,60 +9,49 @@ from typing import Any
 
 import numpy as np
 
-from skillclone import limits
 from skillclone.errors import LogError
-from skillclone.extras import import_extra
-from skillclone.logs.formats.arrays import from_episodes, from_named_arrays
+from skillclone.logs.formats.arrays import by_key, from_episodes
 from skillclone.logs.formats.frames import arrow_arrays, read_arrow
 from skillclone.logs.formats.grids import from_cells
-from skillclone.logs.formats.sizes import check_unpacked, read_bytes
+from skillclone.logs.formats.hdf5 import read_hdf5
+from skillclone.logs.formats.sizes import read_bytes
 from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Table
 
-_MINARI_KEYS = ("observations", "actions", "rewards")
+_IMITATION_KEYS = ("obs", "acts", "rews")
 _LEROBOT_BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 
 
 def read_dataset(folder: Path, options: LogOptions, notes: Notes) -> list[Table] | None:
-    """The tables of a Minari or LeRobot dataset, or None if the folder is neither."""
+    """The tables of a framework's dataset, or None if the folder is none."""
     if (folder / "meta" / "info.json").is_file():
         return _read_lerobot(folder, options, notes)
+    if (folder / "state.json").is_file() and (folder / "dataset_info.json").is_file():
+        return _read_imitation(folder, options, notes)
     for data in (folder / "data", folder):
-        if (data / "main_data.hdf5").is_file():
-            return [read_hdf5(folder.name, read_bytes(data / "main_data.hdf5"), options, notes)]
+        if (path := data / "main_data.hdf5").is_file():
+            with path.open("rb") as file:
+                return [read_hdf5(folder.name, file, path.stat().st_size, options, notes)]
         if (data / "metadata.json").is_file() and (data / "0").is_dir():
             return [_read_minari_arrow(folder.name, data, options, notes)]
     return None
 
 
-def read_hdf5(origin: str, content: bytes, options: LogOptions, notes: Notes) -> Table:
-    """Minari's groups `episode_<i>`, or else arrays at the top of the file."""
-    h5py = import_extra("h5py", "hdf5")
-    unpacked = 0
-
-    def load(node: Any) -> Any:
-        nonlocal unpacked
-        if isinstance(node, h5py.Group):
-            own = [
-                key
-                for key in sorted(node)
-                if isinstance(node.get(key, getlink=True), h5py.HardLink)
-            ]
-            return {key.removeprefix("_index_"): load(node[key]) for key in own}
-        if node.ndim > 3 or h5py.check_vlen_dtype(node.dtype) not in (None, str, bytes):
-            # Images are not loaded. This stand-in is too wide, and is left out with a note.
-            return np.broadcast_to(0.0, (len(node), limits.VECTOR_PARTS + 1))
-        check_unpacked(unpacked := unpacked + 8 * node.size, len(content))
-        return np.asarray(node[()])
-
-    with h5py.File(io.BytesIO(content), "r") as file:
-        numbers = sorted(int(key[8:]) for key in file if re.fullmatch(r"episode_\d+", key))
-        if not numbers:
-            return from_named_arrays(origin, load(file), options, notes)
-        groups = [file[f"episode_{number}"] for number in numbers]
-        episodes = [[load(g[key]) if key in g else None for key in _MINARI_KEYS] for g in groups]
-    return from_episodes(origin, [(o, a, r) for o, a, r in episodes], options, notes)
+def _read_imitation(folder: Path, options: LogOptions, notes: Notes) -> list[Table] | None:
+    """A Hugging Face dataset with an episode in each row. Its pickled `infos` are left alone."""
+    episodes = []
+    for shard in json.loads(read_bytes(folder / "state.json"))["_data_files"]:
+        table = read_arrow(read_bytes(folder / Path(shard["filename"]).name))
+        if not {"obs", "acts"} <= set(table.column_names):
+            return None
+        for row in range(len(table)):
+            observations, actions, rewards = (
+                arrow_arrays(table[key][row].values) if key in table.column_names else None
+                for key in _IMITATION_KEYS
+            )
+            episodes.append((observations, actions, rewards))
+    return [from_episodes(folder.name, episodes, options, notes)]
 
 
 def _read_minari_arrow(origin: str, data: Path, options: LogOptions, notes: Notes) -> Table:
@@ -78,16 +66,9 @@ def _read_minari_arrow(origin: str, data: Path, options: LogOptions, notes: Note
             # Zeros stand in for the action and the reward of the last observation.
             acted = table.slice(0, len(table) - 1)
             parts = (table["observations"], acted["actions"], acted["rewards"])
-            observations, actions, rewards = (_by_key(arrow_arrays(part)) for part in parts)
+            observations, actions, rewards = (by_key(arrow_arrays(part)) for part in parts)
             episodes.append((observations, actions, rewards))
     return from_episodes(origin, episodes, options, notes)
-
-
-def _by_key(arrays: Any) -> Any:
-    """Mappings in the order of their keys, as HDF5 gives them."""
-    if isinstance(arrays, Mapping):
-        return {key: _by_key(arrays[key]) for key in sorted(arrays)}
-    return arrays
 
 
 def _read_lerobot(folder: Path, options: LogOptions, notes: Notes) -> list[Table]:
@@ -98,7 +79,8 @@ def _read_lerobot(folder: Path, options: LogOptions, notes: Notes) -> list[Table
     tables = []
     for path in sorted(folder.glob(pattern)):
         arrow = read_arrow(read_bytes(path))
-        names = arrow.column_names
+        # Annotations are lists of records. Their timestamps are no readings.
+        names = [field.name for field in arrow.schema if not _holds_records(field.type)]
         grid = [_named_parts(arrow_arrays(arrow[n]), info["features"].get(n, {})) for n in names]
         table = from_cells(path.name, names, grid, options, notes)
         columns = {
@@ -115,6 +97,11 @@ def _read_lerobot(folder: Path, options: LogOptions, notes: Notes) -> list[Table
     if not tables:
         raise LogError(f"It has no files that match its data_path, {pattern!r}.")
     return tables
+
+
+def _holds_records(kind: Any) -> bool:
+    """Whether an Arrow type is a list of structs."""
+    return bool(re.match(r"\w*list<\w+: struct", str(kind)))
 
 
 def _named_parts(array: Any, feature: Mapping[str, Any]) -> Any:

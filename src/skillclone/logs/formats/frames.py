@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from skillclone.errors import LogError
-from skillclone.logs.formats.arrays import from_named_arrays
+from skillclone.logs.formats.arrays import from_named_arrays, with_flagged_episodes
+from skillclone.logs.formats.encoding import decode
 from skillclone.logs.formats.grids import from_cells, stated_names
 from skillclone.logs.formats.sizes import check_shape, check_unpacked
-from skillclone.logs.formats.text import decoded
 from skillclone.logs.names import given
 from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
@@ -36,7 +37,7 @@ def from_frame(origin: str, frame: pd.DataFrame, options: LogOptions, notes: Not
             levels[name] = _cells(level.to_series())
     table = from_cells(origin, [*levels, *names], [*levels.values(), *grid], options, notes)
     indices = {n: replace(c, bookkeeping=True) for n, c in table.columns.items() if n in levels}
-    return replace(table, columns=table.columns | indices)
+    return with_flagged_episodes(replace(table, columns=table.columns | indices))
 
 
 def read_arrow(content: bytes) -> "pyarrow.Table":
@@ -79,12 +80,12 @@ def arrow_arrays(column: Any) -> Any:
 
 def read_json(origin: str, content: bytes, options: LogOptions, notes: Notes) -> list[Table]:
     """JSON Lines or a list of records: each a row, or each a whole episode of lists."""
-    text = decoded(content).read()
+    text, _ = decode(content)
     try:
         document = json.loads(text)
         records = document if isinstance(document, list) else [document]
     except json.JSONDecodeError:
-        records = [_record(line) for line in text.split("\n") if line.strip()]
+        records = [_record(line) for line in re.split(r"[\r\n]+", text) if line.strip()]
     readable = [record for record in records if isinstance(record, dict) and record]
     if readable and "skillclone_format" in readable[0]:
         raise LogError("It is a saved controller, not a log. `skillclone show` prints it.")
@@ -95,6 +96,7 @@ def read_json(origin: str, content: bytes, options: LogOptions, notes: Notes) ->
             from_named_arrays(f"{origin}, record {at}", _lists(record), options, notes)
             for at, record in enumerate(readable, start=1)
         ]
+    notes.count("Left out", len(records) - len(readable), "line", "with no valid JSON object")
     rows = [record if isinstance(record, dict) else {} for record in records]
     check_shape(len(rows), len(set().union(*rows)))
     return [from_frame(origin, pd.DataFrame(rows), options, notes)]

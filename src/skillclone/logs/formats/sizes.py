@@ -3,20 +3,31 @@
 import bz2
 import gzip
 import lzma
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from skillclone import limits
 from skillclone.errors import LogError
 
-TOP_BYTES = 2**19
-
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Give the cause and the remedy if logs within the limits still do not fit in memory."""
+    try:
+        yield
+    except MemoryError:
+        raise LogError(
+            "The logs do not fit in the memory that is free. Read fewer files at once, "
+            "or keep only a part of each."
+        ) from None
 
 
 def read_bytes(path: Path) -> bytes:
@@ -24,23 +35,13 @@ def read_bytes(path: Path) -> bytes:
     size = path.stat().st_size
     check_unpacked(size, size)
     with path.open("rb") as file:
-        head = file.peek(8)
+        head = file.peek()
         opener = next((each for magic, each in _OPENERS.items() if head.startswith(magic)), None)
-        content: bytes = (opener(file) if opener else file).read(_most_bytes(size) + 1)
+        # Asking for a size reserves all of it, so a file that has none to exceed is read whole.
+        most = -1 if size and not opener else _most_bytes(size) + 1
+        content: bytes = (opener(file) if opener else file).read(most)
     check_unpacked(len(content), size)
     return content
-
-
-def top_of_long_text(path: Path) -> bytes | None:
-    """The first lines of a long file of plain text. For any other file, None."""
-    size = path.stat().st_size
-    check_unpacked(size, size)
-    if size <= TOP_BYTES:
-        return None
-    with path.open("rb") as file:
-        top = file.read(TOP_BYTES).rpartition(b"\n")[0]
-    plain = b"\0" not in top and not top.startswith(tuple(_OPENERS))
-    return top if plain and top.count(b"\n") > limits.LOG_PREAMBLE_LINES + 100 else None
 
 
 def check_unpacked(unpacked: int, packed: int) -> None:

@@ -11,12 +11,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
 from skillclone.errors import LogError
 from skillclone.logs.formats.cells import decimal_mark, is_stamp, is_value, tidy
+from skillclone.logs.formats.encoding import decode
 from skillclone.logs.formats.grids import from_grid
 from skillclone.logs.formats.layout import TOP_ROWS, Layout, Row, body_of, find_layout
 from skillclone.logs.formats.sizes import check_shape
@@ -27,28 +27,25 @@ from skillclone.logs.table import Cells, Table
 
 _SEPARATORS = "\t;|, "  # the earlier wins a tie
 _LONGEST_LINE = 2**20
+_LONG_FILE = 2**19  # bytes; given the path of one, pandas reads it on several cores
 _LINES_COMPARED = 12
 _OPEN_POINT = re.compile(r"-?\d+\.\d{3}")
 
 
-def decoded(content: bytes) -> io.TextIOWrapper:
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
-    if match is None:
-        raise LogError("It is not text in UTF-8, UTF-16 or Windows-1252, nor another known format.")
-    encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
-    return io.TextIOWrapper(io.BytesIO(content), encoding)
-
-
 def read_text(
-    origin: str, content: bytes, options: LogOptions, notes: Notes, *, rest: Path | None = None
+    origin: str, content: bytes, options: LogOptions, notes: Notes, *, path: Path | None = None
 ) -> Table:
-    """The table in `content`. If that is only the top of a file, `rest` is the file.
-
-    Given a path, pandas reads on several cores, and the file is never in memory all at once.
-    """
-    stream = decoded(content)
+    """The table in `content`. `path`, if given, is a file with that very content."""
+    text, is_utf8 = decode(content)
+    if not is_utf8:
+        content, path = text.encode(), None
+    del text
+    if _is_binary(content[:_LONGEST_LINE]):
+        raise LogError(
+            "It is not text, nor another known format. If it is UTF-16, it lacks the byte-order "
+            "mark that says so: save it as UTF-8."
+        )
+    stream = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig")
     lines = list(islice(iter(lambda: stream.readline(_LONGEST_LINE), ""), TOP_ROWS))
     if any(len(line) == _LONGEST_LINE for line in lines):
         raise LogError(f"A line may have {_LONGEST_LINE:,} characters at most.")
@@ -59,21 +56,18 @@ def read_text(
     body = body_of(rows[layout.start :])
     if separator == " " and layout.header and not given(options, "names"):
         layout = _realigned(layout, body[-1])
-    size = rest.stat().st_size if rest else len(content)
-    check_shape(size * len(lines) / sum(map(len, lines)) / 2, layout.width)
+    check_shape(len(content) * len(lines) / sum(map(len, lines)) / 2, layout.width)
     mark = options.get("decimal") or decimal_mark(cell for row in body for cell in row)
     width = max(layout.width, len(rows[layout.start]))
 
-    def parse(**extra: Any) -> list[Cells]:
+    def parse(as_text: bool, **extra: Any) -> list[Cells]:
         stream.seek(0)
-        # 1.234 must stay text wherever it may be a thousand and pandas cannot be told so.
-        as_text = range(width) if mark == separator or (not mark and separator in ";\t") else ()
         kinds: dict[Any, Any] = dict.fromkeys(_wordy(body), "category")
-        kinds |= dict.fromkeys(as_text, object)
+        kinds |= dict.fromkeys(range(width) if as_text else (), object)
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                rest or stream,
-                encoding=stream.encoding,
+                path if path and len(content) > _LONG_FILE else stream,
+                encoding="utf-8-sig",
                 compression=None,
                 skiprows=layout.start,
                 sep=r"\s+" if separator == " " else separator,
@@ -87,15 +81,35 @@ def read_text(
             )
         return [_cells(column) for _, column in frame.items()]
 
-    try:
-        grid = parse()
-    except pd.errors.ParserError as error:
-        if "Expected" not in str(error):
-            raise LogError("A quotation mark in it is never closed.") from error
-        grid = parse(engine="python", on_bad_lines=lambda cells: _overlong(cells, width))
+    def cells(as_text: bool) -> list[Cells]:
+        try:
+            return parse(as_text)
+        except pd.errors.ParserError as error:
+            if "out of memory" in str(error):
+                raise MemoryError from error
+            if "Expected" not in str(error):
+                raise LogError("A quotation mark in it is never closed.") from error
+            return parse(as_text, engine="python", on_bad_lines=lambda row: _overlong(row, width))
+
+    # 1.234 must stay text wherever it may be a thousand and pandas cannot be told so.
+    grid = cells(as_text=mark == separator or (not mark and separator in ";\t"))
+    if not mark and any(map(_may_hide_thousands, grid)):
+        grid = cells(as_text=True)
     if mark is None and separator == ";" and any(map(_OPEN_POINT.fullmatch, chain(*body))):
         notes.add("Unless the log shows otherwise, 1.234 has decimals. If not, use --decimal ,")
     return from_grid(origin, layout, grid, options, notes, mark)
+
+
+def _is_binary(top: bytes) -> bool:
+    return 4 * top.count(b"\0") > len(top)
+
+
+def _may_hide_thousands(cells: Cells) -> bool:
+    """Whether a column holds fractions, though its values in the hundreds are nearly all whole."""
+    if cells.dtype.kind != "f":
+        return False
+    hundreds = cells[(np.abs(cells) >= 100) & (np.abs(cells) < 1000)]
+    return bool(len(hundreds) and (hundreds % 1 == 0).mean() > 0.9 and (cells % 1 > 0).any())
 
 
 def _split(lines: Iterable[str], separator: str) -> list[Row]:

@@ -22,6 +22,7 @@ from skillclone.wording import listed
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 _BYTES_A_CELL = 32
+_DAY_ZERO = datetime.datetime(1899, 12, 31)
 
 
 def read_workbook(origin: str, content: bytes, options: LogOptions, notes: Notes) -> list[Table]:
@@ -59,7 +60,17 @@ def _read_sheet(origin: str, rows: list[list[Any]], options: LogOptions, notes: 
     layout = find_layout(top, mentioned(options))
     cells = np.array(rows[layout.start :], dtype=object)
     cells[cells == ""] = None
+    for column in cells.T:
+        if isinstance(column[0], datetime.time):
+            column[:] = [_past_midnight(cell) for cell in column]
     return from_grid(origin, layout, list(cells.T), options, notes)
+
+
+def _past_midnight(cell: Any) -> Any:
+    """A cell among times of day. Past 24 hours, a spreadsheet makes them dates early in 1900."""
+    if not isinstance(cell, datetime.date) or cell.year > _DAY_ZERO.year + 1:
+        return cell
+    return datetime.datetime.fromisoformat(cell.isoformat()) - _DAY_ZERO
 
 
 def _shown(cell: object) -> str:

@@ -7,11 +7,13 @@ import pandas as pd
 
 from skillclone.arrays import Array, Indices, Mask
 from skillclone.errors import LogError, OptionError
+from skillclone.logs.formats.cells import check_one_unit
 from skillclone.logs.names import given, mentioned, require
 from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Column, Table, as_words, changes
-from skillclone.logs.timing.stamps import DAY, read_stamps
+from skillclone.logs.timing.daylight import through_clock_changes
+from skillclone.logs.timing.stamps import DAY, read_stamps, read_stopwatch
 
 _EPOCH_SECONDS = (9e8, 4e9)  # 1998 to 2096
 _EPOCH_UNITS = {1e3: "milliseconds", 1e6: "microseconds", 1e9: "nanoseconds"}
@@ -19,6 +21,7 @@ _SERIAL_DAYS = (35_000, 70_000)  # as spreadsheets count, 1995 to 2091
 _USUAL_PERIODS = np.array(
     [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600]
 )
+_FASTEST_FRAME_RATE = 250  # rows a second; 24, 48, 96 and 144 step like round fractions of a day
 _COMPACT_STAMPS = (1.99e13, 2.1e13)  # YYYYMMDDhhmmss
 _FEWEST_TICKS = 10
 
@@ -29,7 +32,7 @@ def with_clocks(tables: list[Table], options: LogOptions, notes: Notes) -> list[
     """The tables with their `time` and `episodes`, wherever the user or the content gives them."""
     names = [_clock_name(table, options, notes) for table in tables]
     readings = [
-        _read_clock(table, name, notes) if name else None
+        _read_clock(table, name, options.get("time_unit"), notes) if name else None
         for table, name in zip(tables, names, strict=True)
     ]
     # A file whose dates leave the order open follows those that settle it.
@@ -41,7 +44,7 @@ def with_clocks(tables: list[Table], options: LogOptions, notes: Notes) -> list[
             time = _choose(table, name, reading, options.get("day_first"), usual)
             column = table.columns[name]
             in_seconds = column.stamps or time is not column.numbers
-            unit = "s" if in_seconds else column.unit
+            unit = "s" if in_seconds else options.get("time_unit") or column.unit
             columns = table.columns | {name: Column(time, unit=unit, bookkeeping=True)}
             table = replace(table, columns=columns, time=time, clock=name, time_unit=unit)
         for wish in given(options, "episode"):
@@ -50,7 +53,7 @@ def with_clocks(tables: list[Table], options: LogOptions, notes: Notes) -> list[
             episodes = _episode_labels(column)
             table = replace(table, episodes=episodes, columns=table.columns | {label: column})
         result.append(table)
-    return result
+    return through_clock_changes(result, notes)
 
 
 def ticks_of(values: Array) -> tuple[Mask, Mask] | None:
@@ -92,9 +95,12 @@ def _clock_name(table: Table, options: LogOptions, notes: Notes) -> str | None:
     return name
 
 
-def _read_clock(table: Table, name: str, notes: Notes) -> _Readings:
+def _read_clock(table: Table, name: str, unit: str | None, notes: Notes) -> _Readings:
     column = table.columns[name]
     if not column.stamps:
+        check_one_unit(name, column)
+        if unit:
+            return dict.fromkeys((True, False), _days(column) if unit == "d" else column.numbers)
         return dict.fromkeys((True, False), _numeric_seconds(name, column, notes))
     readings = read_stamps(column)
     kind = _kind_of(readings)
@@ -105,7 +111,16 @@ def _read_clock(table: Table, name: str, notes: Notes) -> _Readings:
                 notes.add("Joined the column of dates and the column of times of day.")
                 dates, times = (readings, rest) if kind == "date" else (rest, readings)
                 return {order: dates[order] + times[order] % DAY for order in dates}
-    return readings
+    if (counts := read_stopwatch(column)) is None or unit == "min":
+        return readings
+    if unit == "s":
+        return dict.fromkeys((True, False), counts)
+    if 60 * np.nanmax(counts) < DAY <= np.nanmax(readings[True]):  # it runs through midnight
+        return readings
+    raise LogError(
+        f"In {table.origin}, {column.labels()[1][-1]!r} in {name!r} may be minutes and seconds, or "
+        "hours and minutes. Say what its last part counts, with --time-unit s or --time-unit min."
+    )
 
 
 def _kind_of(readings: _Readings) -> str:
@@ -135,9 +150,20 @@ def _numeric_seconds(name: str, column: Column, notes: Notes) -> Array:
     if _SERIAL_DAYS[0] < middle < _SERIAL_DAYS[1] and not column.unit:
         step = np.median(np.abs(np.diff(head))) * DAY
         if (np.abs(step / _USUAL_PERIODS - 1) < 0.005).any():
+            if DAY / step < _FASTEST_FRAME_RATE:
+                raise LogError(
+                    f"{name!r} may count seconds at {DAY / step:.0f} rows a second, or a "
+                    f"spreadsheet's days at a row every {step / 60:.0f} minutes. "
+                    "Say which, with --time-unit s or --time-unit d."
+                )
             notes.add(f"Read {name!r} as a spreadsheet's days. The sample time is in seconds.")
-            return np.round(values * DAY, 3)
+            return _days(column)
     return values
+
+
+def _days(column: Column) -> Array:
+    """Days as seconds, without the rounding errors of their fractions."""
+    return np.round(column.numbers * DAY, 3)
 
 
 def _evident_order(readings: _Readings) -> bool | None:

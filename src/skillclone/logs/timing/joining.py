@@ -11,8 +11,9 @@ from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Column, Table, stacked
 from skillclone.logs.timing.ordering import in_order
 from skillclone.logs.timing.resampling import even_times, is_held, longest_bridge, resampled
-from skillclone.logs.timing.signals import named_after_files, needed_names, signals_of
+from skillclone.logs.timing.signals import needed_names, signals_of
 from skillclone.logs.timing.steps import is_even, typical_step
+from skillclone.logs.timing.topics import named_after_files, names_a_file, told_apart
 from skillclone.wording import listed
 
 _FEWEST_STEPS = 9  # to show that a signal has a rate
@@ -21,13 +22,17 @@ _SCARCE = 0.02  # of the rows; a reading that is logged less often says nothing 
 
 def widened(tables: list[Table], options: LogOptions, notes: Notes) -> list[Table]:
     """Tables that each hold all the signals, side by side."""
+    if by_name := names_a_file(tables, options):
+        tables = told_apart(tables, options, by_header=False)
     groups = [signals_of(table, options, notes) for table in tables]
-    if all(len(group) == 1 for group in groups):
-        groups = [[each] for each in named_after_files([group[0] for group in groups], options)]
+    whole = all(len(group) == 1 for group in groups)
+    if whole and not by_name:
+        groups = [[each] for each in named_after_files([g[0] for g in groups], options, notes)]
     spelt = iter(harmonise([signal for group in groups for signal in group], options))
     groups = [[next(spelt) for _ in group] for group in groups]
-    if _complement_each_other(groups, options):
-        groups = [[signal for group in groups for signal in group]]
+    if by_name or _complement_each_other(groups, options):
+        signals = [signal for group in groups for signal in group]
+        groups = [told_apart(signals, options, by_header=True) if whole else signals]
     return [group[0] if len(group) == 1 else _joined(group, options, notes) for group in groups]
 
 
@@ -54,7 +59,11 @@ def _varies(column: Column) -> bool:
 
 def _joined(tables: list[Table], options: LogOptions, notes: Notes) -> Table:
     origin = tables[0].origin if len({table.origin for table in tables}) == 1 else "the logs"
-    names = list(dict.fromkeys(name for table in tables for name in table.readings))
+    having: dict[str, list[Table]] = {}
+    for table in tables:
+        for name in table.readings:
+            having.setdefault(name, []).append(table)
+    names = list(having)
     needed = []
     for name in needed_names(options):
         if not (parts := find_parts(name, names)):
@@ -62,7 +71,7 @@ def _joined(tables: list[Table], options: LogOptions, notes: Notes) -> Table:
         needed += parts
     if any(table.time is None for table in tables):
         raise LogError("The files hold different columns. To join them by time, give --time.")
-    signals = {name: _signal(name, tables, notes) for name in names}
+    signals = {name: _signal(name, having[name], notes) for name in names}
     actions = [part for name in given(options, "actions") for part in find_parts(name, names)]
     held = {name for name, signal in signals.items() if is_held(name, signal, options)}
     rates = {n: np.nan_to_num(typical_step(s.steps), nan=np.inf) for n, s in signals.items()}
@@ -96,7 +105,8 @@ def _joined(tables: list[Table], options: LogOptions, notes: Notes) -> Table:
             continue
         on_change = name in held and name not in periodic
         bridge = np.inf if on_change else longest_bridge(signal)
-        column, known = resampled(signal, times, episodes, options, bridge=bridge)
+        paired = np.array_equal(signal.time, signals[reading].time)  # type: ignore[arg-type]
+        column, known = resampled(signal, times, episodes, options, bridge=bridge, paired=paired)
         columns |= column
         covered &= known | (not essential)
     if not covered.any():
@@ -115,10 +125,10 @@ def _joined(tables: list[Table], options: LogOptions, notes: Notes) -> Table:
     return joined.take(covered)
 
 
-def _signal(name: str, tables: list[Table], notes: Notes) -> Table:
+def _signal(name: str, having: list[Table], notes: Notes) -> Table:
     """One signal in order, from the first file that has it and from all that continue that file."""
-    having = [table for table in tables if name in table.readings]
-    alike = [table for table in having if table.readings == having[0].readings]
+    first, *rest = having
+    alike = [first, *(table for table in rest if set(table.readings) == set(first.readings))]
     signal = in_order(stacked([replace(t, columns={name: t.columns[name]}) for t in alike]), notes)
     if not len(signal):
         raise LogError(f"No reading of {name!r} has a readable time.")

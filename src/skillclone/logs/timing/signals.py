@@ -1,4 +1,4 @@
-"""Finds the separate signals in historian exports: long form, sparse rows or a file for each."""
+"""Finds the separate signals in historian exports: long form, or sparse rows."""
 
 from dataclasses import replace
 
@@ -10,11 +10,14 @@ from skillclone.logs.names import as_unit, find, find_parts, folded, given, requ
 from skillclone.logs.notes import Notes
 from skillclone.logs.options import LogOptions
 from skillclone.logs.table import Column, Table
+from skillclone.wording import listed
+
+_CLOCKS_ALIKE = 0.9999  # their correlation
 
 
 def needed_names(options: LogOptions) -> list[str]:
     """The signals that the user gave a role."""
-    return given(options, "actions", "goals", "states", "angles", "reward")
+    return given(options, "actions", "goals", "states", "disturbances", "angles", "reward")
 
 
 def signals_of(table: Table, options: LogOptions, notes: Notes) -> list[Table]:
@@ -34,28 +37,15 @@ def signals_of(table: Table, options: LogOptions, notes: Notes) -> list[Table]:
     ]
 
 
-def named_after_files(tables: list[Table], options: LogOptions) -> list[Table]:
-    """Files that all hold just (time, value) are signals that go by their files' names."""
-    if len(tables) < 2 or len({tuple(table.readings) for table in tables}) > 1:
-        return tables
-    if any(find_parts(name, tables[0].columns) for name in needed_names(options)):
-        return tables
-    values = [
-        [name for name in table.readings if _variety(table.columns[name]) > 1] for table in tables
-    ]
-    if len(varying := {name for names in values for name in names}) != 1:
-        return tables
-    value = varying.pop()
-    return [replace(t, columns={_stem(t.origin): t.columns[value]}) for t in tables]
-
-
-def _stem(origin: str) -> str:
-    """A sheet's name, or a file's without its suffixes. A tag may itself hold dots."""
-    if sheet := origin.partition(", sheet ")[2]:
-        return sheet
-    for packing in (".gz", ".bz2", ".xz"):
-        origin = origin.removesuffix(packing)
-    return origin.rpartition(".")[0] or origin
+def is_clock(name: str, table: Table) -> bool:
+    """Whether a column is the table's time over again, in another unit or from another start."""
+    values = table.columns[name].numbers
+    if table.time is None or table.columns[name].is_text:
+        return False
+    known = np.isfinite(values) & np.isfinite(table.time)
+    if not known.any() or not np.ptp(values[known]) or not np.ptp(table.time[known]):
+        return not known.any() or len(values) == 1
+    return bool(np.corrcoef(values[known], table.time[known])[0, 1] > _CLOCKS_ALIKE)
 
 
 def _tag_column(table: Table, options: LogOptions) -> str | None:
@@ -79,7 +69,7 @@ def _by_tag(table: Table, tag: str, options: LogOptions, notes: Notes) -> list[T
     numeric = [name for name, column in others.items() if np.isfinite(column.numbers).any()]
     if not numeric:
         raise LogError(f"{table.origin} has no column of values beside the tags in {tag!r}.")
-    value = max(numeric, key=lambda name: _variety(others[name]))
+    value = max(numeric, key=lambda name: (not is_clock(name, table), variety(others[name])))
     notes.add(f"Read the logs in long form, with signals named in {tag!r} and valued in {value!r}.")
     codes, names = table.columns[tag].labels()
     check_shape(1, len(names))
@@ -89,14 +79,20 @@ def _by_tag(table: Table, tag: str, options: LogOptions, notes: Notes) -> list[T
     for code, name in enumerate(names):
         part = replace(table, columns=others).take(codes == code)
         column = part.columns[value]
-        unit = next(filter(None, map(_constant_unit, part.columns.values())), column.unit)
+        units = (_constant_unit(name, each) for each in part.columns.values())
+        unit = next(filter(None, units), column.unit)
         signals.append(replace(part, columns={name: replace(column, unit=unit)}))
     return signals
 
 
-def _constant_unit(column: Column) -> str | None:
-    labels = column.take(slice(100)).labels()[1]
-    return as_unit(labels[0]) if len(labels) == 1 and column.is_text else None
+def _constant_unit(signal: str, column: Column) -> str | None:
+    """The unit that a column beside the values states for a signal."""
+    labels = column.labels()[1] if column.is_text else []
+    if not labels or not all(map(as_unit, labels)):
+        return None
+    if len(labels) > 1 and max(map(len, labels)) > 1:  # lone letters may be flags of quality
+        raise LogError(f"{signal!r} has different units: {listed(labels)}. Convert them to one.")
+    return as_unit(labels[0]) if len(labels) == 1 else None
 
 
 def _is_sparse(table: Table, options: LogOptions) -> bool:
@@ -106,7 +102,7 @@ def _is_sparse(table: Table, options: LogOptions) -> bool:
         column = table.columns[name]
         return not np.isfinite(column.numbers[:100]).all() and 0.5 < column.blank.mean() < 1
 
-    roles = given(options, "actions", "goals", "states", "angles")
+    roles = given(options, "actions", "goals", "states", "disturbances", "angles")
     needed = [part for name in roles for part in find_parts(name, table.columns)]
     rest = [name for name in table.readings if name not in needed]
     states_known = bool(given(options, "goals", "states", "angles"))
@@ -126,5 +122,6 @@ def _check_blanks_hold(name: str, column: Column) -> None:
         )
 
 
-def _variety(column: Column) -> int:
+def variety(column: Column) -> int:
+    """The number of distinct cells in a sample of the column."""
     return len(column.take(slice(None, None, len(column.numbers) // 5000 + 1)).labels()[1])

@@ -21,6 +21,8 @@ _PARTS = re.compile(
     re.IGNORECASE,
 )
 _NUMERIC_DATE = re.compile(r"(?:[a-z]+,? )?(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)", re.IGNORECASE)
+_TWO_PARTS = re.compile(r"(\d+):(\d\d)")
+_SAMPLED = 40
 _EPOCH = datetime.date(1970, 1, 1)
 
 
@@ -43,6 +45,16 @@ def read_stamps(column: Column) -> dict[bool, Array]:
     return readings
 
 
+def read_stopwatch(column: Column) -> Array | None:
+    """For cells like 09:59, the count of their last part: 599. For any others, None."""
+    sample = [] if column.words is None else list(column.words.categories[:_SAMPLED])
+    if 2 * sum(bool(_TWO_PARTS.fullmatch(word)) for word in sample) <= len(sample):
+        return None
+    codes, texts = column.labels()
+    parts = map(_TWO_PARTS.fullmatch, texts)
+    return np.array([*(60 * int(p[1]) + int(p[2]) if p else np.nan for p in parts), np.nan])[codes]
+
+
 def _seconds(stamps: pd.DatetimeIndex) -> Array:
     return (stamps.tz_convert(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
@@ -53,9 +65,9 @@ def _read_spelt(words: Cells) -> dict[bool, Array]:
     codes, dates = pd.factorize(parts["before"] + " " + parts["after"].fillna(""))
     dates = pd.Index([date.rstrip(" ,T_-").strip() for date in dates])
     clock = _time_of_day(parts)
-    undated = np.append(dates == "", True)[codes]
-    if 2 * (undated & np.isfinite(clock)).sum() >= len(words):
-        return dict.fromkeys((True, False), np.where(undated, clock, np.nan))
+    undated = np.array([*map(_whole_days, dates), np.nan])[codes] + clock
+    if 2 * np.isfinite(undated).sum() >= len(words):
+        return dict.fromkeys((True, False), undated)
     return {
         day_first: np.array([*(_date(date, day_first) for date in dates), np.nan])[codes]
         + np.nan_to_num(clock)
@@ -79,7 +91,9 @@ def _time_of_day(parts: pd.DataFrame) -> Array:
 
 
 def _unwrapped(clock: Array) -> Array:
-    """A time of day that runs on through midnight."""
+    """A time of day that runs on through midnight. Dates and long durations stay as they are."""
+    if 100 * np.count_nonzero(clock > DAY) > len(clock):
+        return clock
     known = clock < DAY
     steps = np.diff(clock[known], prepend=clock[known][:1])
     turns = (np.abs(steps) > 0.9 * DAY) & (np.abs(steps) < DAY)
@@ -87,9 +101,15 @@ def _unwrapped(clock: Array) -> Array:
     return clock
 
 
+def _whole_days(text: str) -> float:
+    """The seconds in what stands before the hours of a duration; NaN if that is a date."""
+    days = re.fullmatch(r"(?:(\d+) days?)?", text)
+    return int(days[1] or 0) * DAY if days else np.nan
+
+
 def _date(text: str, day_first: bool) -> float:
-    if days := re.fullmatch(r"(\d+) days?", text):
-        return int(days[1]) * DAY
+    if text and np.isfinite(days := _whole_days(text)):
+        return days
     if numeric := _NUMERIC_DATE.fullmatch(text):
         first, second, year = int(numeric[1]), int(numeric[3]), int(numeric[4])
         day, month = (first, second) if day_first or numeric[2] == "." else (second, first)

@@ -18,6 +18,7 @@ from skillclone.wording import listed
 
 _SAME_RATE = 1.05
 _MOST_RATES_APART = 50
+_FEWEST_KEPT = 0.5  # of the rows that a faster rate would keep
 _FEWEST_STEPS = 9  # for a table's own rate to count
 _NOTABLE_JITTER = 0.02
 
@@ -44,15 +45,17 @@ def lay_out(tables: list[Table], options: LogOptions, notes: Notes) -> Timeline:
     if tables[0].time is None:
         marks = [_untimed_marks(table, options, notes) for table in tables]
     else:
-        tables, step = _at_one_rate(tables, options, notes)
-        marks = [_marks(t, step, own, notes) for t, own in zip(tables, labelled, strict=True)]
+        even, step = _at_one_rate(tables, options, notes)
+        marks = [_marks(table, step, labelled[at], notes) for at, table in even.items()]
+        tables = list(even.values())
     episodes, stretches = (np.concatenate(each) for each in zip(*marks, strict=True))
     return Timeline(stacked(_in_common(tables, notes)), episodes, episodes | stretches, float(step))
 
 
 def _at_one_rate(
     tables: list[Table], options: LogOptions, notes: Notes
-) -> tuple[list[Table], float]:
+) -> tuple[dict[int, Table], float]:
+    """The tables that are kept, by their places, and the sample time that they now share."""
     steps = [table.steps for table in tables]
     rates = [typical_step(each) if len(each) >= _FEWEST_STEPS else None for each in steps]
     step = typical_step(np.concatenate(steps) if steps[1:] else steps[0])
@@ -64,24 +67,42 @@ def _at_one_rate(
             f"One log has a row every {min(known):g} and another every {max(known):g}. "
             "Check that their times have the same unit, or give --sample-time."
         )
-    step = options.get("sample_time") or (
-        max(known) if max(known) > _SAME_RATE * min(known) else step
-    )
-    result = []
-    for table, own, rate in zip(tables, steps, rates, strict=True):
+    if max(known) > _SAME_RATE * min(known):
+        step = _common_rate(tables, rates)
+    step = options.get("sample_time") or step
+    result = {}
+    for at, (table, own, rate) in enumerate(zip(tables, steps, rates, strict=True)):
+        slow = rate > _SAME_RATE * step if rate else len(own) and own.min() > LONG_GAP * step
+        if slow and len(tables) > 1 and not options.get("sample_time"):
+            notes.add(
+                f"Left out {table.origin}, as most rows of the other logs would be lost at its "
+                "slow rate. To use it, give --sample-time."
+            )
+            continue
         same = rate is None or 1 / _SAME_RATE <= rate / step <= _SAME_RATE
         if not (same and is_even(own, step)):
             times, episodes = even_times(table, step, len(table.columns))
-            columns, _ = resampled(table, times, episodes, options, bridge=longest_bridge(table))
+            bridge = longest_bridge(table)
+            columns, _ = resampled(table, times, episodes, options, bridge=bridge, paired=True)
             table = replace(table, columns=columns, time=times, episodes=episodes)
             notes.add(
-                f"Resampled rows that were not {step:g} apart. Readings were interpolated; "
-                "actions and set-points hold until their next value."
+                f"Resampled rows that were not {step:g} apart. What moves in every row was "
+                "interpolated; other actions and set-points keep their logged values."
             )
         elif (np.abs(own[:1000] / step - 1) > _NOTABLE_JITTER).mean() > 0.25:
             notes.add(f"The time steps jitter, and were all taken as {step:g}.")
-        result.append(table)
+        result[at] = table
     return result, step
+
+
+def _common_rate(tables: list[Table], rates: list[float | None]) -> float:
+    """The slowest of the rates, unless leaving out the slower tables keeps far more rows."""
+    spans = [(rate, len(table) * rate) for table, rate in zip(tables, rates, strict=True) if rate]
+    rows = {
+        step: sum(span for rate, span in spans if rate <= _SAME_RATE * step) / step
+        for step, _ in spans
+    }
+    return max(step for step in rows if rows[step] >= _FEWEST_KEPT * max(rows.values()))
 
 
 def _marks(table: Table, step: float, labelled: bool, notes: Notes) -> tuple[Mask, Mask]:
@@ -95,7 +116,9 @@ def _marks(table: Table, step: float, labelled: bool, notes: Notes) -> tuple[Mas
 def _untimed_marks(table: Table, options: LogOptions, notes: Notes) -> tuple[Mask, Mask]:
     """With no time column, one that counts like a clock still shows where the rows break."""
     opens, breaks = table.opens, np.zeros(len(table), bool)
-    taken = given(options, "actions", "goals", "states", "angles", "reward", "ignore")
+    taken = given(
+        options, "actions", "goals", "states", "disturbances", "angles", "reward", "ignore"
+    )
     for name in table.readings:
         if name not in taken and (ticks := ticks_of(table.columns[name].numbers)):
             notes.add(f"{name!r} rises like a clock. If it is the time, name it with --time.")
