@@ -1,6 +1,7 @@
 """From paths, patterns, folders and objects in memory to tables."""
 
 import csv
+import errno
 import glob
 import io
 import lzma
@@ -78,6 +79,8 @@ def _reading(origin: object) -> Iterator[None]:
     except SkillcloneError:
         raise
     except (OSError, *_DAMAGE) as error:
+        if getattr(error, "errno", None) == errno.ENOMEM:
+            raise MemoryError from error
         reason = getattr(error, "strerror", None) or f"it is damaged ({str(error).strip()[:200]})"
         raise LogError(f"Cannot read {origin}: {reason}.") from error
 
