@@ -13,5 +13,6 @@ LOG_UNPACKED_FREELY = 256 * 2**20  # past this, a file may unpack only so many t
 LOG_UNPACKING_RATIO = 200
 LOG_COLUMNS = 2_000
 LOG_CELLS = 250_000_000  # of one table, also after resampling
+WORKBOOK_CELLS = 20_000_000  # their reader ends the process if it runs out of memory
 LOG_PREAMBLE_LINES = 400  # above the first row of a table
 VECTOR_PARTS = 256  # a longer vector, such as an image, is left out

@@ -76,6 +76,12 @@ def test_matlab(tmp_path, layout, packed):
     assert_holds(read_logs(tmp_path, **ROLES), LOG)
 
 
+def test_a_mat_file_beside_other_logs_is_skipped(tmp_path):
+    savemat(tmp_path / "gains.mat", {"gains": np.ones(3)})
+    LOG.to_csv(tmp_path / "log.csv", index=False)
+    assert_holds(read_logs(tmp_path, **ROLES), LOG)
+
+
 def test_matlab_matrices_and_cells_of_episodes(tmp_path):
     savemat(path := tmp_path / "log.mat", {"data": LOG.to_numpy().T})
     assert_holds(read_logs(path, names=list(LOG), **ROLES), LOG)

@@ -52,6 +52,13 @@ def test_a_stray_cell_far_from_the_table(tmp_path):
         read_logs(tmp_path / "log.xlsx", actions="u")
 
 
+def test_a_huge_workbook(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "WORKBOOK_CELLS", 100)
+    tank().to_excel(tmp_path / "log.xlsx", index=False)
+    with pytest.raises(LogError, match="100 cells at most, not 205"):
+        read_logs(tmp_path / "log.xlsx", **ROLES)
+
+
 def test_too_many_columns(tmp_path):
     frame = pd.DataFrame(np.ones((2, limits.LOG_COLUMNS + 1))).add_prefix("x")
     for source in (frame, save(tmp_path, frame.to_csv(index=False))):

@@ -12,8 +12,11 @@ _HUGE = 1e30
 _CODE = re.compile(r"9{2,}(25)?|8{4,}|7{4,}|3276[78]|6553[45]|214748364[78]|4294967295")
 _NO_CODES = (-99, 327)  # between these, such digits are ordinary values, as for a valve at 99
 _SMALLEST_STRAY = 999
-_CODE_GAP = 4  # times the widest gap among the other values
+# A code lies further than all of these from the other values:
+_CODE_GAP = 4  # times the widest gap among them
 _CODE_REACH = 0.1  # of their range
+_CODE_APART = 0.25  # of its own size
+_CHOICE_SHARE = 0.1  # of the rows; beside one other value, a code so common is a choice
 _STRAY_REACH = 100  # times their range, for a value that is no known code
 _STRAY_SHARE = 0.02  # of the rows, at most
 _MANY_VALUES = 20
@@ -47,10 +50,12 @@ def is_reading(numbers: Array, allowed: tuple[float, float] | None = None) -> Ma
         high -= 1
     rest = values[low : high + 1]
     reach = max(_CODE_GAP * np.diff(rest).max(initial=0), _CODE_REACH * np.ptp(rest))
-    if not rest.any() and high < len(values) - 1:
-        return good  # a switch between 0 and full scale
+    if len(rest) == 1:
+        often = np.mean(finite != rest[0]) > _CHOICE_SHARE
+        if often or (rest[0] == 0 and values[-1] > 0):
+            return good  # the positions of a switch
     for value in (*values[:low], *values[high + 1 :]):
-        apart = max(rest[0] - value, value - rest[-1]) > reach
+        apart = max(rest[0] - value, value - rest[-1]) > max(reach, _CODE_APART * abs(value))
         if apart and not (allowed and allowed[0] <= value <= allowed[1]):
             good &= numbers != value
     return good

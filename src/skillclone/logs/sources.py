@@ -116,6 +116,8 @@ def _read_folder(folder: Path, options: LogOptions, notes: Notes) -> list[Table]
         if (tables := read_dataset(folder, options, notes)) is not None:
             return tables
         paths = [p for p in folder.iterdir() if _LOG_FILE.fullmatch(p.name) and p.is_file()]
+    # Beside other logs, a .mat file is more likely a model's parameters.
+    paths = [path for path in paths if ".mat" not in path.suffixes] or paths
     tables = []
     for path in sorted(paths, key=_natural_order):
         try:

@@ -37,9 +37,9 @@ def read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         head = file.peek()
         opener = next((each for magic, each in _OPENERS.items() if head.startswith(magic)), None)
-        # Asking for a size reserves all of it, so a file that has none to exceed is read whole.
-        most = -1 if size and not opener else _most_bytes(size) + 1
-        content: bytes = (opener(file) if opener else file).read(most)
+        if size and not opener:  # asking for the most allowed would reserve all of it
+            return path.read_bytes()
+        content: bytes = (opener(file) if opener else file).read(_most_bytes(size) + 1)
     check_unpacked(len(content), size)
     return content
 

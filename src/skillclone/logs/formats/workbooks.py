@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook
 
+from skillclone import limits
 from skillclone.errors import LogError, unknown
 from skillclone.logs.formats.cells import tidy
 from skillclone.logs.formats.grids import from_grid
@@ -93,6 +94,7 @@ def _check_extent(content: bytes) -> None:
     """A sheet is unpacked as a full rectangle, so one stray cell far away can make it huge."""
     if not zipfile.is_zipfile(io.BytesIO(content)):
         return
+    cells = 0
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         for name in archive.namelist():
             with archive.open(name) as part:
@@ -106,3 +108,9 @@ def _check_extent(content: bytes) -> None:
                         f"A sheet reaches to cell {(last[1] + last[2]).decode()}, which is past "
                         "the limit on size. Delete the stray cells, or save it as CSV."
                     ) from None
+                cells += columns * int(last[2])
+    if cells > limits.WORKBOOK_CELLS:
+        raise LogError(
+            f"A workbook may have {limits.WORKBOOK_CELLS:,} cells at most, not {cells:,}. "
+            "Save it as CSV."
+        )

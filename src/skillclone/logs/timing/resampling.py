@@ -1,4 +1,4 @@
-"""Reads signals at even times. Readings are interpolated; what an operator sets is held."""
+"""Reads signals at even times. Readings are interpolated; what an operator leaves is held."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -78,10 +78,8 @@ def resampled(
     exact = (before >= 0) & (times - time[before] <= _EXACT * step)
     between = (before >= 0) & (span > 0) & (span <= bridge)
     weight = np.divide(times - time[before], span, np.zeros(len(times)), where=between & ~exact)
-    periods, rewards = (
-        angle_periods(options, table.columns),
-        _columns(given(options, "reward"), table),
-    )
+    periods = angle_periods(options, table.columns)
+    rewards = _columns(given(options, "reward"), table)
     held = {name for name in table.columns if is_held(name, table, options)}
     blended = {name for name in held if paired and _always_moves(table.columns[name])}
     # Across the step of a set-point, a blend of two actions would answer neither of its values.

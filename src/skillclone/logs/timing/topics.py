@@ -63,10 +63,12 @@ def told_apart(tables: list[Table], options: LogOptions, *, by_header: bool) -> 
     for first, *_ in topics.values():
         for name in first.readings:
             versions.setdefault(name, []).append(first)
+    needed = {part for name in needed_names(options) for part in find_parts(name, versions)}
     shared = {
         name
         for name, (first, *rest) in versions.items()
-        if not all(_equal(first.columns[name], each.columns[name]) for each in rest)
+        if (name in needed or not first.columns[name].is_text)  # no controller reads other text
+        and not all(_equal(first.columns[name], each.columns[name]) for each in rest)
     }
     shared -= {part for name in given(options, "ignore") for part in find_parts(name, shared)}
     for name in needed_names(options):
@@ -88,9 +90,10 @@ def told_apart(tables: list[Table], options: LogOptions, *, by_header: bool) -> 
 
 
 def _equal(first: Column, second: Column) -> bool:
-    """Columns of text count as equal, since no controller reads them."""
-    texts = first.is_text and second.is_text
-    return texts or np.array_equal(first.numbers, second.numbers, equal_nan=True)
+    if first.words is None and second.words is None:
+        return np.array_equal(first.numbers, second.numbers, equal_nan=True)
+    (codes, texts), (other_codes, other_texts) = first.labels(), second.labels()
+    return texts == other_texts and np.array_equal(codes, other_codes)
 
 
 def _stem(origin: str) -> str:
