@@ -2,4 +2,20 @@ import shutil
 
 import pytest
 
-needs_c = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {' and '.join(missing)} on the PATH")
+
+
+needs_c = needs("cc")
+needs_matiec = needs("cc", "iec2c")
+every_target = pytest.mark.parametrize(
+    "to",
+    [
+        "python",
+        pytest.param("c", marks=needs_c),
+        pytest.param("fmu", marks=needs_c),
+        pytest.param("st", marks=needs_matiec),
+    ],
+)

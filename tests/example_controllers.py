@@ -1,16 +1,20 @@
 """Controllers built by hand, and at random."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from skillclone.controllers.controller import Controller
+from skillclone.controllers.machine import Counters, Exit, Stage, machine_steps
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law, Signal
-from skillclone.expr.nodes import call
+from skillclone.controllers.verdict import Verdict
+from skillclone.expr.nodes import call, total
 from skillclone.expr.operators import ARITY, CHAINS
 from skillclone.expr.parsing import parse
 from skillclone.models.formulas import Choice, Linear, Term
 from skillclone.models.rules import Rule, RuleList
 from skillclone.models.trees import Leaf, Split
+from skillclone.program.builder import Names
 
 
 def by_hand(rules, sensors, actuators, sample_time=1.0, **rest):
@@ -127,4 +131,58 @@ def random_controller(seed):
         sensors=sensors,
         actuators=tuple(actuators),
         steps=tuple(steps),
+    )
+
+
+def awkward_controller():
+    """Its names, units and notes would each break out of some language, if given the chance."""
+    names = [
+        "sample.rate", "if", "int", "a b", "a_b", "A_B", "θ", "theta", "x*/y", "/*", "<b>", "=1+1",
+        "??/", "back\\", "line\nbreak", "y0", "NAN", "errno", "linux", "M_PI", "isfinite", "sin",
+        "state", "inputs", "memory", "float", "controller_clip", "CONTROLLER_OK", "9",
+        "温度", "速度",
+        '"""', "'", "{{x}}", "%s", "__LINE__", "x" * 300, "x" * 301, "None", "max", "\u202e", "\0",
+        "*)", "(*", "{", "-->", "]]>", "&", "a__b", "a_b_", "Step", "dint_to_real", "manual",
+        "STAGE", "fault", "actuals", "class_manual", "controller", "controller_finite",
+    ]  # fmt: skip
+    noise = " ".join(names)
+    weighted = total(
+        call("mul", 0.01 * (at + 1), call("sin", name)) for at, name in enumerate(names)
+    )
+    return replace(
+        by_hand("u = 0", {}, []),
+        time_unit=noise,
+        verdict=Verdict("doubtful", (noise,)),
+        sensors=tuple(Sensor(name, 0, 1, unit=noise if name == "if" else name) for name in names),
+        steps=(
+            Signal("return", call("max", weighted, call("previous", "x*/y")), noise + "\\"),
+            Signal("*/ else", call("gt", "return", 4.0)),
+            Signal("class", call("change", "return")),
+        ),
+        actuators=(
+            Actuator("*/ else", 0, 1, levels=(0.0, 1.0), labels=("*/\n", "\"'\\"), unit=noise),
+            Actuator("class", -9, 9),
+        ),
+    )
+
+
+def staged_controller():
+    """Fills until the level is high, soaks for five steps, and drains until it is low."""
+    names = Names(["level", "pump", "valve"])
+    counters = Counters.fresh(names)
+    stages = [
+        Stage(
+            Leaf((Linear((Term(-2.0, "level"),), 9.0), Linear((), 0.0))),
+            (Exit(parse("level > 3"), 2),),
+        ),
+        Stage(Leaf((Linear((), 1.0), Linear((), 0.0))), (Exit(call("ge", counters.waited, 5), 3),)),
+        Stage(Leaf((Linear((), 0.0), Linear((), 1.0))), (Exit(parse("level < 1"), 1),)),
+    ]
+    valve = Actuator("valve", 0, 1, levels=(0.0, 1.0), labels=("shut", "open"))
+    return Controller(
+        method="stages",
+        sample_time=1.0,
+        sensors=(Sensor("level", 0.0, 4.0, "m"),),
+        actuators=(Actuator("pump", 0, 10, unit="l/s"), valve),
+        steps=machine_steps(stages, ["pump", "valve"], counters, names),
     )

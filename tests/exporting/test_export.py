@@ -7,20 +7,20 @@ import subprocess
 
 import numpy as np
 import pytest
-from compiling import needs_c
-from example_controllers import by_hand, crane_controller, random_controller
+from compiling import every_target, needs_c
+from example_controllers import awkward_controller, by_hand, crane_controller, random_controller
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
 from skillclone.cli.main import app
-from skillclone.controllers.schema import Actuator, Sensor
+from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Signal
 from skillclone.errors import ExportError, InputError, OptionError, OutputError
-from skillclone.exporting.c import CListing
 from skillclone.exporting.export import export
-from skillclone.exporting.python import PythonListing
+from skillclone.exporting.targets import TARGETS
+from skillclone.exporting.tracking import with_tracking
 from skillclone.exporting.vectors import make_vectors
-from skillclone.expr.nodes import call, total
+from skillclone.expr.nodes import call
 from skillclone.expr.operators import ARITY, MEMORY_FUNCTIONS
 from skillclone.plants.catalogue import BUILT_IN
 from skillclone.plants.demonstrations import demonstrate
@@ -134,31 +134,8 @@ def test_a_users_own_flags_do_not_fuse_multiplies(tmp_path):
 
 @needs_c
 def test_awkward_names_stay_text(tmp_path):
-    names = [
-        "sample.rate", "if", "int", "a b", "a_b", "A_B", "θ", "theta", "x*/y", "/*", "<b>", "=1+1",
-        "??/", "back\\", "line\nbreak", "y0", "NAN", "errno", "linux", "M_PI", "isfinite", "sin",
-        "state", "inputs", "memory", "float", "controller_clip", "CONTROLLER_OK", "9",
-        "温度", "速度",
-        '"""', "'", "{{x}}", "%s", "__LINE__", "x" * 300, "x" * 301, "None", "max", "\u202e", "\0",
-    ]  # fmt: skip
-    noise = " ".join(names)
-    weighted = total(
-        call("mul", 0.01 * (at + 1), call("sin", name)) for at, name in enumerate(names)
-    )
-    controller = replace(
-        by_hand("u = 0", {}, U),
-        sensors=tuple(Sensor(name, 0, 1, unit=noise) for name in names),
-        steps=(
-            Signal("return", call("max", weighted, call("previous", "x*/y")), noise + "\\"),
-            Signal("*/ else", call("gt", "return", 4.0)),
-            Signal("class", call("change", "return")),
-        ),
-        actuators=(
-            Actuator("*/ else", 0, 1, levels=(0.0, 1.0), labels=("*/\n", "\"'\\"), unit=noise),
-            Actuator("class", -9, 9),
-        ),
-    )
-    rows = np.random.default_rng(0).random((20, len(names)))
+    controller = awkward_controller()
+    rows = np.random.default_rng(0).random((20, len(controller.inputs)))
     assert assert_exports_match(controller, rows, tmp_path) == {0}
     assert run_c_test(tmp_path, ["-Wall", "-Werror"])  # GNU C has more macros than C99
     assert export(controller, "python", tmp_path, verify=True).verification
@@ -179,13 +156,14 @@ def test_the_code_reads_like_the_rules(tmp_path):
     } else {
         u_wish = theta*theta;
     }
-    const double u = controller_clip(u_wish, -10.0, 10.0);
+    const double u_auto = controller_clip(u_wish, -10.0, 10.0);
 """ in (tmp_path / "controller.c").read_text()
 
 
 def test_vectors_lie_at_and_beside_each_threshold():
     rules = "u = where(x > 0.9, where(x - y <= 0.25, 1, 2), where(change(y) < 0.125, 3, 4))"
-    vectors = make_vectors(by_hand(rules, {"x": (0, 1), "y": (0, 1)}, U), "double")
+    controller = by_hand(rules, {"x": (0, 1), "y": (0, 1)}, U)
+    vectors = make_vectors(controller, with_tracking(controller), exact=True)
     assert {0.9, np.nextafter(0.9, 0), np.nextafter(0.9, 1)} <= {each.inputs[0] for each in vectors}
     on_gap, on_change = set(), set()
     for before, now in itertools.pairwise(vectors):
@@ -196,9 +174,9 @@ def test_vectors_lie_at_and_beside_each_threshold():
     assert (on_gap, on_change) == ({1, 2}, {3, 4})
 
 
-@pytest.mark.parametrize(("to", "listing"), [("c", CListing), ("python", PythonListing)])
-@needs_c
-def test_verifying_catches_a_wrong_side_of_a_threshold(to, listing, tmp_path, monkeypatch):
+@every_target
+def test_verifying_catches_a_wrong_side_of_a_threshold(to, tmp_path, monkeypatch):
+    listing = TARGETS[to].listing
     monkeypatch.setattr(listing, "symbols", listing.symbols | {"le": "<"})
     controller = by_hand("u = where(x <= 0.3, 1, 2)", {"x": (0, 1)}, U)
     with pytest.raises(ExportError, match=r"vector \d+ differs"):

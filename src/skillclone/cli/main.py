@@ -23,7 +23,7 @@ _COMMANDS = {
     "learn": "Learn a controller from logs.",
     "show": "Print a saved controller.",
     "evaluate": "Test a controller on a plant, or against logs.",
-    "export": "Write a controller as C or Python.",
+    "export": "Write a controller as C, Python, Structured Text or an FMU.",
     "record": "Play a plant in the browser, and clone yourself.",
     "distil": "Clone a teacher that can be asked, such as an MPC.",
     "reproduce": "Run the experiments of the two papers.",

@@ -9,18 +9,14 @@ from typing import Any
 from skillclone.controllers.batch import Table, readings_in
 from skillclone.controllers.controller import Controller, loaded
 from skillclone.errors import OptionError, OutputError, unknown
-from skillclone.exporting.c import CListing
-from skillclone.exporting.listing import MARK
-from skillclone.exporting.python import PythonListing
+from skillclone.exporting.draft import Draft
+from skillclone.exporting.preamble import MARK
+from skillclone.exporting.targets import TARGETS, check_name
 from skillclone.exporting.vectors import TOLERANCES, make_vectors, tolerances
-from skillclone.exporting.verification import run_test, why_float_fails
 from skillclone.files import PathLike, write_together
 
-_FILES = {
-    "c": ("controller.h", "controller.c", "controller_test.c"),
-    "python": ("controller.py", "controller_test.py"),
-}
 _LOGGED_ROWS = 10_000  # at most, as the test holds its vectors in its source
+_MARK_WITHIN = 160  # bytes, which leaves room for the headers of a zip file and of XML
 
 
 @dataclass(frozen=True)
@@ -40,27 +36,32 @@ def export(
     to: str,
     folder: PathLike,
     *,
+    name: str = "controller",
     precision: str = "double",
     verify: bool = False,
     logs: Table | Iterable[Table] = (),
 ) -> Export:
-    """Write `controller` into `folder` as "c" or "python", with test vectors.
+    """Write `controller` into `folder`, with test vectors.
 
     Args:
-        precision: "double", or for C "float".
+        to: "c", "python", "st" for IEC 61131-3 Structured Text, or "fmu".
+        name: Names the files and the symbols in them, so that several exports can share a program.
+        precision: "double" or "float". Python has only the first.
         verify: Build and run the test first, and write nothing unless it passes.
         logs: Tables, one for each episode, whose first 10,000 rows join the test vectors.
     """
     controller = loaded(controller)
-    if to not in _FILES:
-        raise OptionError(unknown("language", to, _FILES))
+    if to not in TARGETS:
+        raise OptionError(unknown("language", to, TARGETS))
     if precision not in TOLERANCES:
         raise OptionError(unknown("precision", precision, TOLERANCES))
     if to == "python" and precision != "double":
         raise OptionError("Python has only double precision. Export to C for float.")
-    paths = tuple(Path(folder) / name for name in _FILES[to])
+    target = TARGETS[to]
+    check_name(name, target)
+    paths = tuple(Path(folder) / f"{name}{ending}" for ending in target.endings)
     if os.path.isfile(folder):  # noqa: PTH113 (Path raises in a folder that may not be read)
-        raise OutputError(f"{folder} is a file. An export is several files, so name a folder.")
+        raise OutputError(f"{folder} is a file. An export goes into a folder, so name one.")
     for path in paths:
         _refuse_to_replace_others(path)
 
@@ -69,19 +70,23 @@ def export(
     for log in tables:
         episodes.append(readings_in(log, controller.inputs)[:room])
         room -= len(episodes[-1])
-    vectors = make_vectors(controller, precision, episodes)
-    allowed = tolerances(controller, vectors, precision)
-    listing = CListing(controller, precision) if to == "c" else PythonListing(controller)
-    sources = {name: listing.render(name, vectors=vectors, allowed=allowed) for name in _FILES[to]}
-    advice = why_float_fails(controller) if precision == "float" else ""
-    verification = run_test(sources, advice) if verify else None
-    write_together({path: sources[path.name] for path in paths})
+    listing = target.listing(controller, name, precision)
+    exact = precision == "double" and not listing.called & target.approximated
+    vectors = make_vectors(
+        controller, listing.tracking, episodes, exact=exact, smallest=target.smallest
+    )
+    draft = Draft(listing, vectors, tolerances(controller, vectors, precision))
+    for path, ending in zip(paths, target.endings, strict=True):
+        draft.files[path.name] = target.write(draft, ending)
+    verification = target.verify(draft) if verify else None
+    write_together({path: draft.files[path.name] for path in paths})
     return Export(paths, verification)
 
 
 def _refuse_to_replace_others(path: Path) -> None:
     try:
-        foreign = path.exists() and not (path.is_file() and MARK.encode() in path.read_bytes()[:80])
+        start = path.read_bytes()[:_MARK_WITHIN] if path.is_file() else b""
+        foreign = path.exists() and MARK.encode() not in start
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
     if foreign:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from skillclone.exporting.helpers import HELPERS
 from skillclone.expr.operators import PURE_FUNCTIONS
 from skillclone.program.builder import Names
 
@@ -20,37 +21,39 @@ _C_KEYWORDS = """alignas alignof asm auto bool case catch char compl const const
     bitand bitor"""
 _C_MACROS = """complex errno i386 imaginary linux math_errhandling mips noreturn signgam sparc
     stderr stdin stdout sun unix"""
-_OUR_OWN = """actions controller_real controller_state divide inf inputs isfinite isnan memory
-    note_ranges out_of_range outside square state"""
+_OUR_OWN = """actions actuals divide inf inputs isfinite isnan memory out_of_range outside square
+    state"""
 _FUNCTIONS = [*PURE_FUNCTIONS, "pow", "fabs", "floor"]
 _RESERVED = {
     *f"{_C_KEYWORDS} {_C_MACROS} {_OUR_OWN}".split(),
     *keyword.kwlist,
-    *(prefix + name for name in _FUNCTIONS for prefix in ("", "controller_")),
-    *(f"{name}f" for name in _FUNCTIONS),
-    "controller_square",
+    *(name + suffix for name in _FUNCTIONS for suffix in ("", "f")),
 }
+_PREFIXED = (*HELPERS, "state", "note_ranges")
 _LIKE_A_MACRO = re.compile(r"[A-Z][A-Z0-9_]")
 
 
-def identifiers(names: Iterable[str]) -> dict[str, str]:
+def identifiers(names: Iterable[str], title: str) -> dict[str, str]:
     """A distinct identifier for each name. Names that are safe as they stand are kept."""
-    wishes = {name: _safe(name) for name in names}
+    reserved = _RESERVED | {f"{title}_{name}" for name in _PREFIXED}
+    wishes = {name: legal(name) for name in names}
+    for name, word in wishes.items():
+        if word in reserved or _LIKE_A_MACRO.match(word):
+            wishes[name] = f"{word}_"
     handed_out = Names(name for name, wish in wishes.items() if wish == name)
     return {name: name if wish == name else handed_out.fresh(wish) for name, wish in wishes.items()}
+
+
+def legal(name: str) -> str:
+    """`name` as `spelled`, and beginning with a letter."""
+    word = spelled(name) or "value"
+    return f"column_{word}" if word[0].isdigit() else word
 
 
 def spelled(text: str) -> str:
     """`text` in ASCII letters, digits and single inner underscores. It may come out empty."""
     letters = "".join(map(_letter, unicodedata.normalize("NFKD", text[: 4 * _LONGEST])))
     return "_".join(re.findall("[A-Za-z0-9]+", letters))[:_LONGEST].rstrip("_")
-
-
-def _safe(name: str) -> str:
-    word = spelled(name) or "value"
-    if word[0].isdigit():
-        word = f"column_{word}"
-    return f"{word}_" if word in _RESERVED or _LIKE_A_MACRO.match(word) else word
 
 
 def _letter(character: str) -> str:

@@ -15,7 +15,7 @@ class PythonListing(Listing):
     branching = ("if {}:", "elif {}:", "else:", "")
 
     def number(self, value: float) -> str:
-        return repr(float(value))
+        return self.digits(value)
 
     def literal(self, value: str | float) -> str:
         """A name, word or level. NumPy's subclasses of `str` and `float` print as plain ones."""

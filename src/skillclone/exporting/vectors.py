@@ -1,40 +1,70 @@
 """Test vectors: episodes of readings, with what the library's own kernel makes of them."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.controllers.controller import Controller
 from skillclone.exporting.thresholds import crossings
+from skillclone.exporting.tracking import Tracking
 from skillclone.program import kernel
+from skillclone.program.bytecode import Bytecode, compile_program
 
 # How far an action may be from the library's, as a share of its actuator's range.
 TOLERANCES = {"double": 1e-12, "float": 1e-4}
 
 _SAMPLES = 1024
 _WALKS, _WALK_STEPS = 4, 50
+_MANUAL_STEPS = (0, 1, 2, 20, 21, 22, 23, 24, 27)  # from the start, under way, and during a fade
 _FLOAT_MARGIN = 1e-3  # of an input's range: nearer a threshold, a float may rightly go either way
 
 
 @dataclass(frozen=True)
 class Vector:
-    """One step. `outside` counts the inputs out of range. After a fault, `actions` are zeros."""
+    """One step. `outside` counts the inputs out of range, and `stage` is 0 without stages.
+
+    After a fault, `actions` are zeros. In a `manual` step, they are the actuators' values.
+    """
 
     restart: bool
+    manual: bool
     inputs: list[float]
     status: int
     outside: int
+    stage: int
     actions: list[float]
 
 
 def make_vectors(
-    controller: Controller, precision: str, logs: Iterable[Array] = ()
+    controller: Controller,
+    tracking: Tracking,
+    logs: Iterable[Array] = (),
+    *,
+    exact: bool,
+    smallest: float = 0.0,
 ) -> list[Vector]:
-    """Vectors from `logs`, each (step, input), and from episodes made to reach every branch."""
-    episodes = [*logs, *_episodes(controller, exact=precision == "double")]
-    return [vector for episode in episodes for vector in _replay(controller, episode)]
+    """Vectors from `logs`, each (step, input), and from episodes made to reach every branch.
+
+    `exact` is for a target that rounds as the library does, and so can be tried on a threshold.
+    Readings between 0 and `smallest` in size are moved out to that.
+    """
+    made = list(_episodes(controller, exact=exact))
+    episodes = [np.where(abs(x) < smallest, np.sign(x) * smallest, x) for x in (*logs, *made)]
+    # These come from the controller's own program, so they also show that tracking leaves it alone.
+    vectors = [
+        vector
+        for episode in episodes
+        for vector in _replay(controller, controller.bytecode, tracking, episode)
+    ]
+    walk = made[0][:_WALK_STEPS]
+    manual = np.isin(np.arange(len(walk)), _MANUAL_STEPS)
+    episode = np.column_stack([walk, manual, _actuals(controller, len(walk))])
+    tracked = _replay(controller, compile_program(tracking.program), tracking, episode)
+    # A fault changes no memory, so it can be left out. It would lose the actuators' values.
+    sound = [vector for vector in tracked if vector.status == kernel.OK]
+    return vectors + [replace(vector, restart=not at) for at, vector in enumerate(sound)]
 
 
 def tolerances(controller: Controller, vectors: list[Vector], precision: str) -> list[float]:
@@ -80,17 +110,31 @@ def _episodes(controller: Controller, *, exact: bool) -> Iterator[Array]:
             yield episode.copy()
 
 
-def _replay(controller: Controller, episode: Array) -> Iterator[Vector]:
-    bytecode, count = controller.bytecode, len(controller.sensors)
+def _actuals(controller: Controller, steps: int) -> Array:
+    """Values for the actuators in manual, as (step, action)."""
+    limits = [(each.low, each.high) for each in controller.actuators]
+    lows, highs = np.nan_to_num(limits, neginf=-1.0, posinf=1.0).T
+    shares = np.random.default_rng(0).random((steps, len(limits)))
+    return lows * (1 - shares) + highs * shares
+
+
+def _replay(
+    controller: Controller, bytecode: Bytecode, tracking: Tracking, episode: Array
+) -> Iterator[Vector]:
+    """Run `bytecode` down `episode`, whose rows hold the readings and then any further inputs."""
+    count, width = len(controller.sensors), bytecode.input_count
     registers = bytecode.initial[:, None].copy()
     lows, highs = _ranges(controller)
-    for now, readings in enumerate(episode):
-        registers[:count, 0] = readings
+    for now, row in enumerate(episode):
+        registers[:width, 0], readings = row, row[:count]
         status = kernel.step(bytecode.code, registers)
-        actions = registers[count : count + bytecode.output_count, 0]
+        actions = registers[width : width + bytecode.output_count, 0]
         outside = count - int(((lows <= readings) & (readings <= highs)).sum())
         actions = actions if status == kernel.OK else np.zeros_like(actions)
-        yield Vector(now == 0, readings.tolist(), status, outside, actions.tolist())
+        manual, stage = width > count and bool(row[count]), 0
+        if tracking.stage:
+            stage = max(int(registers[bytecode.registers[tracking.stage.name], 0]), 1)
+        yield Vector(now == 0, manual, readings.tolist(), status, outside, stage, actions.tolist())
 
 
 def _ranges(controller: Controller) -> Array:
