@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from skillclone.cloning.predictions import predictions
 from skillclone.fitting.examples import Examples
+from skillclone.fitting.predictions import predictions
 from skillclone.papers.pendulum import paper_logs
 from skillclone.program.tables import evaluate
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from skillclone.batch import learn_many as learn_many
-    from skillclone.cloning.learning import learn as learn
     from skillclone.controllers.controller import Controller as Controller
     from skillclone.controllers.controller import load as load
     from skillclone.controllers.run import Run as Run
@@ -30,6 +29,8 @@ if TYPE_CHECKING:
     from skillclone.exporting.export import export as export
     from skillclone.exporting.prolog import to_prolog as to_prolog
     from skillclone.exporting.table import to_table as to_table
+    from skillclone.learning.check import check as check
+    from skillclone.learning.learn import learn as learn
     from skillclone.logs.inspection import inspect as inspect
     from skillclone.logs.reading import read_logs as read_logs
     from skillclone.papers.catalogue import reproduce as reproduce
@@ -48,7 +49,8 @@ if TYPE_CHECKING:
 # Names load on first use, so that running a controller imports nothing that learning needs.
 _HOMES = {
     "learn_many": "batch",
-    "learn": "cloning.learning",
+    "check": "learning.check",
+    "learn": "learning.learn",
     "Controller": "controllers.controller",
     "load": "controllers.controller",
     "Run": "controllers.run",

@@ -6,14 +6,14 @@ from functools import partial
 from inspect import signature
 from typing import Any
 
-from skillclone.cloning.learning import learn
-from skillclone.cloning.settings import Progress
 from skillclone.controllers.controller import Controller
 from skillclone.errors import OptionError, SkillcloneError, unknown
+from skillclone.learning.learn import learn
 from skillclone.logs.options import LogOptions, LogSource
 from skillclone.logs.reading import read_logs
 from skillclone.parallel import run_all
 from skillclone.plants.catalogue import anchored, is_borrowed
+from skillclone.settings import Progress
 from skillclone.wording import aligned, printable
 
 

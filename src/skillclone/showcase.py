@@ -7,18 +7,18 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from skillclone.cloning.learning import learn
-from skillclone.cloning.settings import Progress
 from skillclone.controllers import text
 from skillclone.controllers.controller import Controller
 from skillclone.evaluation.closed_loop import evaluate
 from skillclone.evaluation.results import Evaluation
 from skillclone.files import PathLike, write_atomically
+from skillclone.learning.learn import learn
 from skillclone.logs.options import FLAGS
 from skillclone.plants.builtin.crane import Crane
 from skillclone.plants.demonstrations import demonstrate, learn_options
 from skillclone.plants.operator import Operator
 from skillclone.plants.plant import Settings
+from skillclone.settings import Progress
 from skillclone.wording import aligned
 
 _CRANE = Crane()

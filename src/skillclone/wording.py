@@ -22,6 +22,11 @@ def listed(names: Iterable[object], most: int = _MOST_NAMES) -> str:
     return ", ".join(shown[:most]) + rest
 
 
+def joined(parts: Sequence[str]) -> str:
+    """The parts as a list in a sentence: a, b and c."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
 def bulleted(sentences: Iterable[str]) -> Iterator[str]:
     """The lines of a list with an item for each sentence. An option's name is never split."""
     wrapper = textwrap.TextWrapper(

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from skillclone.cloning.predictions import predictions, unexplained
 from skillclone.controllers.schema import Actuator
 from skillclone.fitting.descent import Outputs
 from skillclone.fitting.examples import Examples
 from skillclone.fitting.network import fit_network
 from skillclone.fitting.oblique.fitting import ObliqueLearner
 from skillclone.fitting.oblique.soft import SoftTree
+from skillclone.fitting.predictions import predictions, unexplained
 from skillclone.models.model import rule_count
 from skillclone.models.trees import branches
 

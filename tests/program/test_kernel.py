@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from naive_expressions import EXACT, EXACT_WITH_MEMORY, INEXACT, PURE, expressions, naive, seeded
 
 from skillclone.errors import ExpressionError
-from skillclone.expr.nodes import Knob, call
+from skillclone.expr.nodes import Parameter, call
 from skillclone.expr.operators import ARITY, MEMORY_FUNCTIONS
 from skillclone.expr.parsing import parse
 from skillclone.program import kernel
@@ -92,8 +92,8 @@ def test_a_sweep_keeps_blocks_and_lanes_apart():
     assert record[:, :, 0].tolist() == [[[12, 14, 18], [14, 18, 26]], [[2, 4, 8], [4, 8, 16]]]
 
 
-def test_equal_knobs_have_registers_of_their_own():
-    first, second = Knob(2.0, 1.0), Knob(2.0, 1.0)
+def test_equal_parameters_have_registers_of_their_own():
+    first, second = Parameter(2.0, 1.0), Parameter(2.0, 1.0)
     builder = Builder(["a"])
     result = builder.let("y", call("add", call("mul", first, "a"), call("mul", second, "a"), 2.0))
     bytecode = compile_program(builder.finish([result]))

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from typer.testing import CliRunner
 
 from skillclone.cli.main import app
-from skillclone.cloning.learning import learn
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law
@@ -21,6 +20,7 @@ from skillclone.controllers.verdict import Contender, Verdict
 from skillclone.errors import LogError, OptionError
 from skillclone.evaluation.closed_loop import evaluate
 from skillclone.expr.nodes import call
+from skillclone.learning.learn import learn
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.reading import read_logs
 from skillclone.models.rules import Rule, RuleList

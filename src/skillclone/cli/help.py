@@ -8,12 +8,13 @@ from typer.core import TyperCommand
 MAIN = "Options"
 COLUMNS = "More about the columns"
 FILES = "What a file may leave open"
+JOB = "The job"
 CONTROLLER = "The kind of controller"
 KNOWLEDGE = "Background knowledge"
 SIMULATOR = "With a simulator"
 WORK = "Seeds, cores and machines"
 REPLAY = "To read --logs or --series, as for learn (but not --action or --state)"
-_ORDER = ("Arguments", MAIN, COLUMNS, FILES, CONTROLLER, KNOWLEDGE, SIMULATOR, WORK, REPLAY)
+_ORDER = ("Arguments", MAIN, JOB, COLUMNS, FILES, CONTROLLER, KNOWLEDGE, SIMULATOR, WORK, REPLAY)
 
 
 class SectionedCommand(TyperCommand):

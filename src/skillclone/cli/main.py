@@ -22,6 +22,7 @@ _COMMANDS = {
     "inspect": "Say what was understood of some logs.",
     "learn": "Learn a controller from logs.",
     "show": "Print a saved controller.",
+    "check": "Judge any controller against logs, or tune its numbers.",
     "evaluate": "Test a controller on a plant, or against logs.",
     "export": "Write a controller as C, Python, Structured Text or an FMU.",
     "record": "Play a plant in the browser, and clone yourself.",

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from skillclone.controllers import notebook, storage, text
 from skillclone.controllers.schema import Actuator, Sensor
+from skillclone.controllers.specification import Specification
 from skillclone.controllers.steps import Law, Step, lower_steps, targets_of
 from skillclone.controllers.validation import validate
 from skillclone.controllers.verdict import Verdict
@@ -42,6 +43,7 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
         columns: The state and goal columns of the logs, in order, whether it reads them or not.
         goals: For each state with a goal, the set-point column or the constant.
         angles: The columns that wrap at 2 pi.
+        specification: The requirements, tolerances and finish that the user stated.
         plant: The plant equations found in the logs, if any.
         verdict: What was chosen over what, and how far to trust it.
         strategy: What the operator does, in plain sentences.
@@ -56,6 +58,7 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
     columns: tuple[str, ...] = ()
     goals: tuple[tuple[str, str | float], ...] = ()
     angles: tuple[str, ...] = ()
+    specification: Specification = Specification()
     plant: PlantModel | None = None
     verdict: Verdict = Verdict()
     strategy: tuple[str, ...] = ()

@@ -13,6 +13,7 @@ import numpy as np
 
 from skillclone.arrays import Array
 from skillclone.controllers.machine import find_machine
+from skillclone.controllers.takeover import Takeover
 from skillclone.errors import InputError, unknown
 from skillclone.program.kernel import BAD_INPUT, step
 
@@ -34,8 +35,11 @@ class Run:
         self._pick = _picker(self._inputs)
         self._pack = struct.Struct(f"{len(self._inputs)}d").pack_into
         self._unpack = struct.Struct(f"{8 * len(self._inputs)}x{len(self._actions)}d").unpack_from
-        for name, value in (actions or {}).items():
-            self._take_over(name, value)
+        self._step: Callable[[Any, Array], int] = step
+        if actions:
+            self._takeover = Takeover(controller, self._checked(actions))
+            self._takeover.begin(self._registers)
+            self._step = step if self._takeover.is_over else self._step_in_takeover
 
     @overload
     def act(self, readings: Mapping[str, Any]) -> dict[str, Any]: ...
@@ -56,7 +60,7 @@ class Run:
             self._pack(self._bytes, 0, *(self._pick(readings) if named else readings))
         except (KeyError, TypeError, OverflowError, struct.error):
             raise InputError(self._complaint(readings)) from None
-        if fault := step(self._code, self._registers):
+        if fault := self._step(self._code, self._registers):
             raise InputError(self._complaint(readings) if fault == BAD_INPUT else _UNDEFINED)
         actions = dict(zip(self._actions, self._unpack(self._bytes)))  # noqa: B905 (strict is slow)
         for actuator in self._discrete:
@@ -85,14 +89,18 @@ class Run:
         cells = [c for c in self.controller.program.memory if machine and c.source == machine.stage]
         return self.controller.bytecode.registers[cells[0].name] if cells else None
 
-    def _take_over(self, name: str, value: float) -> None:
-        if name not in self._actions:
-            raise InputError(unknown("action", name, self._actions))
-        if not _is_finite(value):
-            raise InputError(f"The present value of {name!r} must be a finite number.")
-        for cell in self.controller.program.memory:
-            if cell.source == name:
-                self._registers[self.controller.bytecode.registers[cell.name]] = value
+    def _checked(self, actions: Mapping[str, float]) -> Mapping[str, float]:
+        for name, value in actions.items():
+            if name not in self._actions:
+                raise InputError(unknown("action", name, self._actions))
+            if not _is_finite(value):
+                raise InputError(f"The present value of {name!r} must be a finite number.")
+        return actions
+
+    def _step_in_takeover(self, code: Any, registers: Array) -> int:
+        fault = self._takeover.step(code, registers)
+        self._step = step if self._takeover.is_over else self._step
+        return fault
 
     def _complaint(self, readings: Any) -> str:
         wanted = ", ".join(map(repr, self._inputs))

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING
 from skillclone.controllers.machine import find_machine
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law, Signal, Step
-from skillclone.controllers.verdict import Verdict
+from skillclone.controllers.verdict import Estimate, Verdict
 from skillclone.dynamics.model import PlantModel
 from skillclone.expr.printing import format_expr
 from skillclone.models.text import LevelText, model_lines
-from skillclone.wording import bulleted, printable
+from skillclone.wording import aligned, bulleted, printable
 
 if TYPE_CHECKING:
     from skillclone.controllers.controller import Controller
 
-_CONTENDERS_SHOWN = 6
+_CONTENDERS_SHOWN, _FIGURES_SHOWN = 6, 16
+_MEASURES = ("margin", "duration", "final error", "settling time", "overshoot", "travel", "peak")
 
 
 def rules(controller: Controller) -> str:
@@ -78,6 +79,9 @@ def plant_lines(plant: PlantModel) -> Iterator[str]:
     for equation in plant.equations:
         share = "   -" if equation.hidden else f"{max(equation.fit, 0):4.0%}"
         yield f"  {share}  {format_expr(equation.name)}' = {format_expr(equation.rate.expr())}"
+        for word, stop in (("below", equation.floor), ("above", equation.ceiling)):
+            if stop is not None:
+                yield f"        {format_expr(equation.name)} cannot go {word} {format_expr(stop)}"
     for response in plant.responses:
         name, delays = format_expr(response.action), []
         if response.dead_time:
@@ -91,6 +95,9 @@ def plant_lines(plant: PlantModel) -> Iterator[str]:
 def verdict_lines(verdict: Verdict) -> Iterator[str]:
     yield f"Verdict: {verdict.trust}"
     yield from bulleted(verdict.reasons)
+    if rows := [*_figure_rows(verdict)][:_FIGURES_SHOWN]:
+        yield ""
+        yield from aligned([("Mean (95% interval)", "Clone", "Operator"), *rows])
     if len(verdict.contenders) < 2:
         return
     shown = verdict.contenders[:_CONTENDERS_SHOWN]
@@ -106,6 +113,20 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
         yield f"  {name:{width}}  {each.rules:5}  {figures}"
     if len(verdict.contenders) > len(shown):
         yield f"    and {len(verdict.contenders) - len(shown)} more"
+
+
+def _figure_rows(verdict: Verdict) -> Iterator[tuple[str, str, str]]:
+    """The figures that most often decide a review come first."""
+    for measure in _MEASURES:
+        for each in (figure for figure in verdict.figures if figure.measure == measure):
+            name = f"{measure} of {each.subject}" if each.subject else measure
+            yield name, _interval(each.clone), _interval(each.operator)
+
+
+def _interval(estimate: Estimate | None) -> str:
+    if estimate is None or estimate.low is None:
+        return f"{estimate.mean:g}" if estimate else "-"
+    return f"{estimate.mean:g} ({estimate.low:g} to {estimate.high:g})"
 
 
 def _figure(value: float | None, style: str) -> str:

@@ -1,10 +1,42 @@
-"""What was chosen over what, and how far to trust it."""
+"""The evidence on a controller, what it was chosen over, and how far to trust it."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 Trust = Literal["trustworthy", "doubtful", "unchecked"]
+
+
+class Estimate(Struct, frozen=True):
+    """The mean of `count` values, with its 95% confidence interval. One value gives none."""
+
+    mean: float
+    low: float | None
+    high: float | None
+    count: int
+
+
+class Figure(Struct, frozen=True):
+    """One measure of the clone's runs from the logged starts, beside the operator's own.
+
+    Attributes:
+        measure: "error", "final error", "settling time", "overshoot", "peak", "path", "travel",
+            "moves", "duration", or "margin" for one of the user's requirements.
+        subject: The column that it concerns, or the requirement.
+        clone: None if the runs diverged.
+    """
+
+    measure: str
+    subject: str
+    clone: Estimate | None
+    operator: Estimate | None
+
+
+class Outcome(Struct, frozen=True):
+    """The share of the runs that do the job, in one kind of scenario."""
+
+    scenario: str
+    success: Estimate
 
 
 class Contender(Struct, frozen=True):
@@ -22,12 +54,15 @@ class Contender(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
-    """`contenders` come best first, so the first is the one chosen.
+    """`contenders` begin with the one chosen.
 
-    `reasons` are sentences that support `trust`. `notes` are sentences on how the logs were read.
+    `reasons` are sentences that support `trust`, which follows from `figures` and `outcomes`.
+    `notes` are sentences on how the logs were read.
     """
 
     trust: Trust = "unchecked"
     reasons: tuple[str, ...] = ()
     contenders: tuple[Contender, ...] = ()
     notes: tuple[str, ...] = ()
+    figures: tuple[Figure, ...] = ()
+    outcomes: tuple[Outcome, ...] = ()

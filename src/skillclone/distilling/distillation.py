@@ -11,14 +11,15 @@ from numbers import Integral
 from msgspec import structs
 from threadpoolctl import threadpool_limits
 
-from skillclone.cloning import settings as learning
-from skillclone.cloning.simulator.trials import Score, Trials
+from skillclone import settings as learning
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.verdict import Contender, Verdict
 from skillclone.distilling.pupil import EXACT, Pupil
+from skillclone.distilling.scores import Score, scores
 from skillclone.distilling.teachers import Teacher
 from skillclone.errors import OptionError, PlantError, unknown
 from skillclone.evaluation.closed_loop import criterion_of, prepare
+from skillclone.evaluation.trials import Trials, keeps_up
 from skillclone.plants.catalogue import open_plant
 from skillclone.plants.operator import Operator
 from skillclone.plants.plant import Plant, Settings, draw
@@ -91,13 +92,13 @@ def distil(
 
     with threadpool_limits(1):  # sums split across threads would round differently on each machine
         report("Watching the teacher", 0.0)
-        pupil = Pupil(asked, opened, trials.run([asked.policy], episodes)[0].episodes, seed)
+        pupil = Pupil(asked, opened, scores(trials, [asked.policy], episodes)[0].episodes, seed)
         history: list[_Round] = []
         for number in range(1, rounds + 1):
             report(f"Round {number} of {rounds}", 0.7 * number / (rounds + 1))
             # The first third of the rounds grow the tree, so that a small one gets its chance.
             clone = pupil.fit(round(max_rules ** min(1, (number - (rounds > 1)) / (rounds / 3))))
-            (score,) = trials.run([clone], episodes)
+            (score,) = scores(trials, [clone], episodes)
             history.append(_Round(number, clone, score.merit, pupil.correct(clone, score.episodes)))
             if history[-1].missed < EXACT:
                 history = history[-1:]
@@ -105,7 +106,7 @@ def distil(
         report("Choosing among the best", 0.7)
         ranked = _ranked(history, trials, episodes)
         report("Measuring the clone against the teacher", 0.85)
-        ours, theirs = trials.run([ranked[0].clone, asked.policy], 3 * episodes)
+        ours, theirs = scores(trials, [ranked[0].clone, asked.policy], 3 * episodes)
     verdict = _verdict(ranked, ours, theirs, trials, pupil.states_labelled)
     return structs.replace(ranked[0].clone, verdict=verdict)
 
@@ -131,8 +132,8 @@ def _ranked(history: list[_Round], trials: Trials, episodes: int) -> list[_Round
         return history
     best = sorted(history, key=lambda each: -each.worth)[: _FINALISTS - 1]
     finalists = [each for each in history if each in best or each is history[-1]]
-    scores = trials.run([each.clone for each in finalists], 2 * episodes)
-    rerun = [replace(each, merit=s.merit) for each, s in zip(finalists, scores, strict=True)]
+    rescored = scores(trials, [each.clone for each in finalists], 2 * episodes)
+    rerun = [replace(each, merit=s.merit) for each, s in zip(finalists, rescored, strict=True)]
     return sorted(rerun, key=lambda each: -each.worth)
 
 
@@ -150,5 +151,5 @@ def _verdict(
         Contender(f"round {each.number}", each.clone.rule_count, round(max(1 - each.missed, 0), 4))
         for each in ranked
     )
-    sound = ours.is_sound(theirs.reward.mean if theirs.reward else None)
+    sound = keeps_up(ours.success, ours.reward, theirs.reward.mean if theirs.reward else None)
     return Verdict("trustworthy" if sound else "doubtful", tuple(reasons), contenders)

@@ -6,15 +6,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from skillclone.arrays import Array
-from skillclone.cloning.imitation.laws import fit_model
-from skillclone.cloning.imitation.vocabulary import (
-    Lesson,
-    Vocabulary,
-    absolute_features,
-    plain_vocabulary,
-)
-from skillclone.cloning.predictions import predictions, unexplained
-from skillclone.cloning.settings import Settings
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law, needed_steps, reads_of
@@ -22,11 +13,20 @@ from skillclone.distilling.teachers import Teacher
 from skillclone.errors import PlantError
 from skillclone.fitting.cuts import thinned
 from skillclone.fitting.oblique.fitting import ObliqueLearner
+from skillclone.fitting.predictions import predictions, unexplained
+from skillclone.imitation.laws import fit_model
+from skillclone.imitation.vocabulary import (
+    TrainingSet,
+    Vocabulary,
+    absolute_features,
+    plain_vocabulary,
+)
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.models.model import Model
 from skillclone.plants.episodes import Episode
 from skillclone.plants.plant import Plant
 from skillclone.program.builder import Names
+from skillclone.settings import Settings
 
 EXACT = 1e-4  # the share of the teacher's actions that rounding leaves unexplained
 _NEARLY = 1.5
@@ -45,7 +45,7 @@ class Pupil:
             raise PlantError(f"Every episode of {plant.name} diverged at its first step.")
         self._actuators = tuple(map(_bounded, plant.actuators, shown.T))
         self._logs = self._as_logs(episodes, [each.actions for each in episodes])
-        first = self._vocabulary(self._logs).lesson(0)
+        first = self._vocabulary(self._logs).training_set(0)
         self._learner = ObliqueLearner(first.terms, first.actions, self._actuators, seed=seed)
 
     @property
@@ -57,7 +57,7 @@ class Pupil:
         plant, logs = self._plant, self._logs
         vocabulary = self._vocabulary(logs)
         law = Law(
-            logs.actions, self._tree(vocabulary.lesson(0), max_rules), "What the teacher does"
+            logs.actions, self._tree(vocabulary.training_set(0), max_rules), "What the teacher does"
         )
         kept = needed_steps([*vocabulary.signals, law], logs.actions)
         read, units = reads_of(kept), {state.name: state.unit for state in plant.states}
@@ -86,18 +86,20 @@ class Pupil:
         driven = np.vstack([each.actions for each in episodes])
         return unexplained(clone.actuators, driven, np.vstack(labels))
 
-    def _tree(self, lesson: Lesson, max_rules: int) -> Model:
+    def _tree(self, training: TrainingSet, max_rules: int) -> Model:
         """An oblique tree, unless one with plain tests and sparse leaves does nearly as well."""
         actuators, steps = self._actuators, _STEPS + _STEPS_PER_RULE * max_rules
-        oblique = self._learner.fit(lesson.terms, lesson.actions, max_leaves=max_rules, steps=steps)
+        oblique = self._learner.fit(
+            training.terms, training.actions, max_leaves=max_rules, steps=steps
+        )
         if any(each.levels for each in actuators):
             return oblique
-        sample = lesson.rows(thinned(np.arange(len(lesson.actions)), _ROWS_FOR_PLAIN_TREE))
+        sample = training.rows(thinned(np.arange(len(training.actions)), _ROWS_FOR_PLAIN_TREE))
         plain = fit_model("tree", sample, actuators, Settings(max_rules=max_rules, m=0))
 
         def error(tree: Model) -> float:
-            guesses = predictions(tree, self._logs.actions, lesson.table, actuators)
-            return unexplained(actuators, guesses, lesson.actions) + EXACT
+            guesses = predictions(tree, self._logs.actions, training.table, actuators)
+            return unexplained(actuators, guesses, training.actions) + EXACT
 
         return plain if error(plain) < _NEARLY * error(oblique) else oblique
 

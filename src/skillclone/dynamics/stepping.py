@@ -1,10 +1,18 @@
 """The learned plant as a program: from the states and actions now to the states a step later."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from skillclone.dynamics.model import PlantModel, Response, StateEquation
-from skillclone.expr.nodes import Expr, call, product, substitute, total
+from skillclone.expr.nodes import Call, Expr, call, product, total
 from skillclone.program.builder import Builder
+
+
+class Past(NamedTuple):
+    """What a memory cell holds when a run begins: `signal`, `rows` rows before the start."""
+
+    signal: Expr
+    rows: int
 
 
 def effective(response: Response, action: Expr | None = None) -> Expr:
@@ -15,31 +23,76 @@ def effective(response: Response, action: Expr | None = None) -> Expr:
     return call("smooth", expr, response.weight) if response.weight < 1 else expr
 
 
-def advance(
-    plant: PlantModel, now: Mapping[str, Expr], rates: Sequence[Expr], builder: Builder
-) -> dict[str, Expr]:
-    """Each state a step later.
+class PlantStep:
+    """Writes one step of `plant` into `builder`, such that a run can begin at any logged row.
 
-    `now` gives the states and the effective actions. `rates` holds one expression for each
-    equation, in the plant's names; it may read other names of the builder's too.
+    Attributes:
+        now: The memory cell that holds each state.
+        later: The name that `advance` gives to each state's next value.
+        history: What each of the plant's memory cells must hold at the start.
     """
 
-    def moved(at: Mapping[str, Expr], duration: float) -> dict[str, Expr]:
-        states: dict[str, Expr] = {}
-        for name, rate in zip(plant.states, rates, strict=True):
-            slope = substitute(rate, lambda read: at.get(read, read))
-            states[name] = builder.let(
-                f"{name}_moved", total([now[name], product([duration, slope])])
-            )
-        return states
+    def __init__(self, plant: PlantModel, builder: Builder) -> None:
+        self._plant, self._builder = plant, builder
+        self.history: dict[str, Past] = {}
+        self.later = {name: builder.fresh(f"{name}_later") for name in plant.states}
+        self.now = {name: self._cell(later, Past(name, 0)) for name, later in self.later.items()}
 
-    at = now
-    if plant.integrator == "midpoint":
-        at = {**now, **moved(now, plant.sample_time / 2)}
-    later = moved(at, plant.sample_time)
-    for equation in plant.equations:
-        _confine(equation, later, builder)
-    return later
+    def advance(self, rates: Sequence[Expr], commands: Mapping[str, str]) -> dict[str, Expr]:
+        """Each state a step later. The caller assigns these to the names in `later`.
+
+        `rates` holds an expression for each equation, in the plant's names. `commands` names each
+        action's value in this step. Outside inputs are read under their own names.
+        """
+        plant = self._plant
+        start: dict[str, Expr] = {**self.now}
+        start |= {each.action: self._arrived(each, commands) for each in plant.responses}
+        logged = {each.action: effective(each) for each in plant.responses}
+        changes: dict[str, Expr] = {}
+
+        def read(expr: Expr, at: Mapping[str, Expr]) -> Expr:
+            match expr:
+                case Call("change", (str() as name,)):
+                    if name not in changes:
+                        before = self._cell(str(start[name]), Past(logged.get(name, name), 1))
+                        changes[name] = call("sub", start[name], before)
+                    return changes[name]
+                case Call(operator, arguments):
+                    return Call(operator, tuple(read(each, at) for each in arguments))
+            return at.get(expr, expr) if isinstance(expr, str) else expr
+
+        def moved(at: Mapping[str, Expr], duration: float) -> dict[str, Expr]:
+            return {
+                name: self._builder.let(
+                    f"{name}_moved", total([start[name], product([duration, read(rate, at)])])
+                )
+                for name, rate in zip(plant.states, rates, strict=True)
+            }
+
+        at = start
+        if plant.integrator == "midpoint":
+            at = start | moved(start, plant.sample_time / 2)
+        later = moved(at, plant.sample_time)
+        for equation in plant.equations:
+            _confine(equation, later, self._builder)
+        return later
+
+    def _cell(self, source: str, past: Past) -> str:
+        name = self._builder.remember(self._builder.fresh(f"{source}_held"), 0.0, source)
+        self.history[name] = past
+        return name
+
+    def _arrived(self, response: Response, commands: Mapping[str, str]) -> str:
+        """`effective`, with what was on its way at the start taken from the logs."""
+        name = commands[response.action]
+        for rows in range(1, response.dead_time + 1):
+            name = self._cell(name, Past(response.action, rows))
+        if response.weight == 1:
+            return name
+        lagged = self._builder.fresh(f"{response.action}_lagged")
+        before = self._cell(lagged, Past(effective(response), 1))
+        closed = product([response.weight, call("sub", name, before)])
+        return self._builder.assign(lagged, total([before, closed]))
 
 
 def _confine(equation: StateEquation, states: dict[str, Expr], builder: Builder) -> None:
@@ -54,4 +107,4 @@ def _confine(equation: StateEquation, states: dict[str, Expr], builder: Builder)
         if isinstance(speed, str) and speed in states and speed != name:
             halted = call("where", call(passed, states[name], stop), 0.0, states[speed])
             states[speed] = builder.let(f"{speed}_halted", halted)
-        states[name] = builder.let(f"{name}_held", call(held, states[name], stop))
+        states[name] = builder.let(f"{name}_stopped", call(held, states[name], stop))

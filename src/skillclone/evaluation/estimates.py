@@ -4,19 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct
 from scipy.special import ndtri, stdtrit
 
+from skillclone.controllers.verdict import Estimate as Estimate
+
 _UPPER_TAIL = 0.975
-
-
-class Estimate(Struct, frozen=True):
-    """The mean of `count` values. One value gives no interval."""
-
-    mean: float
-    low: float | None
-    high: float | None
-    count: int
 
 
 def mean_of(values: Sequence[float]) -> Estimate | None:

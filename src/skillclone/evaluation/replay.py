@@ -1,5 +1,6 @@
 """`evaluate_logs`: how closely a controller's actions follow those in other logs."""
 
+import dataclasses
 import math
 from typing import Unpack
 
@@ -94,33 +95,7 @@ def evaluate_logs(
 ) -> Replay:
     """Replay `controller` down `logs`. It knows its own columns; `options` say the rest."""
     controller = loaded(controller)
-    known: LogOptions = {
-        "actions": controller.actions,
-        "states": controller.inputs,
-        "angles": {name: math.tau for name in controller.angles if name in controller.inputs},
-        "discrete": [each.name for each in controller.actuators if each.levels],
-        "continuous": [each.name for each in controller.actuators if not each.levels],
-    }
-    # An action that the logs lack must be defined again, as NAME=change(COLUMN).
-    if defined := defined_actions(options):
-        others = [
-            name for name in controller.actions if not any(find_parts(d, [name]) for d in defined)
-        ]
-        options["actions"] = [*given(options, "actions"), *others]
-    if "states" in options or ("actions" in options and not defined):
-        raise OptionError(
-            "The controller names its own actions and states. Leave those options out."
-        )
-    items = items_of(logs)
-    ready = all(isinstance(item, Demonstrations) for item in items)
-    data = read_logs(items, **(options if ready else known | options))
-    # Logs with no time column have a sample time of 1, and are taken on trust.
-    timed = data.sample_time != 1 or options.get("time")
-    if timed and not same_pace(data.sample_time, controller.sample_time):
-        raise LogError(
-            f"The controller acts every {controller.sample_time:g} time units, but the logs have a "
-            f"row every {data.sample_time:g}. Use --sample-time {controller.sample_time:g}."
-        )
+    data = logs_for(controller, logs, options)
     readings = data.columns([_spelling(name, data) for name in controller.inputs])
     logged = np.column_stack([_logged(actuator, data) for actuator in controller.actuators])
     levels = levels_down(looking_on(controller.program), np.c_[readings, logged], data.edges)
@@ -137,6 +112,56 @@ def evaluate_logs(
         for sensor, column in zip(controller.sensors, readings.T, strict=True)
     }
     return Replay(data.episode_count, len(data), actions, int(undefined.sum()), outside, data.notes)
+
+
+def logs_for(
+    controller: Controller, logs: LogSource, options: LogOptions, *, whole: bool = False
+) -> Demonstrations:
+    """The logs under the controller's roles: its own columns or, if `whole`, all and its goals."""
+    known: LogOptions = {
+        "actions": controller.actions,
+        "states": controller.inputs,
+        "angles": {name: math.tau for name in controller.angles if name in controller.inputs},
+        "discrete": [each.name for each in controller.actuators if each.levels],
+        "continuous": [each.name for each in controller.actuators if not each.levels],
+    }
+    if whole:
+        del known["states"]
+        known["goals"] = dict(controller.goals)
+        known["angles"] = dict.fromkeys(controller.angles, math.tau)
+        known["limits"] = {a.name: (a.low, a.high) for a in controller.actuators if not a.levels}
+    # An action that the logs lack must be defined again, as NAME=change(COLUMN).
+    if defined := defined_actions(options):
+        others = [
+            name for name in controller.actions if not any(find_parts(d, [name]) for d in defined)
+        ]
+        options["actions"] = [*given(options, "actions"), *others]
+    if ("goals" if whole else "states") in options or ("actions" in options and not defined):
+        raise OptionError(
+            f"The controller names its own actions and {'goals' if whole else 'states'}. "
+            "Leave those options out."
+        )
+    items = items_of(logs)
+    ready = all(isinstance(item, Demonstrations) for item in items)
+    data = read_logs(items, **(options if ready else known | options))
+    # Logs with no time column have a sample time of 1, and are taken on trust.
+    timed = data.sample_time != 1 or options.get("time")
+    if timed and not same_pace(data.sample_time, controller.sample_time):
+        raise LogError(
+            f"The controller acts every {controller.sample_time:g} time units, but the logs have a "
+            f"row every {data.sample_time:g}. Use --sample-time {controller.sample_time:g}."
+        )
+    if whole:
+        data = _as_the_controller_has_them(controller, data)
+    return data
+
+
+def _as_the_controller_has_them(controller: Controller, data: Demonstrations) -> Demonstrations:
+    """`data` with the controller's own actuators, and so its limits and words."""
+    if missing := [name for name in controller.inputs if name not in data.table]:
+        raise LogError(unknown("column", missing[0], data.table))
+    table = {**data.table, **{each.name: _logged(each, data) for each in controller.actuators}}
+    return dataclasses.replace(data, table=table, actuators=controller.actuators)
 
 
 def _spelling(name: str, data: Demonstrations) -> str:

@@ -16,7 +16,7 @@ class Call(Struct, frozen=True, array_like=True, cache_hash=True):
 Expr = float | str | Call
 
 
-class Knob(float):
+class Parameter(float):
     """A number that refinement may tune. Equal only to itself, so that two never merge.
 
     `spread` is the size of a change that would matter. The value stays within `low` and `high`;
@@ -37,10 +37,15 @@ class Knob(float):
         low: float = -math.inf,
         high: float = math.inf,
         idle: float | None = None,
-    ) -> Knob:
-        knob = super().__new__(cls, value)
-        knob.spread, knob.low, knob.high, knob.idle = float(spread), float(low), float(high), idle
-        return knob
+    ) -> Parameter:
+        parameter = super().__new__(cls, value)
+        parameter.spread, parameter.low, parameter.high, parameter.idle = (
+            float(spread),
+            float(low),
+            float(high),
+            idle,
+        )
+        return parameter
 
     def __eq__(self, other: object) -> bool:
         return self is other
@@ -55,7 +60,7 @@ class Knob(float):
 def call(operator: str, *arguments: Expr) -> Call:
     """`operator(*arguments)`, with integers and NumPy scalars as plain floats."""
     return Call(
-        operator, tuple(a if isinstance(a, str | Call | Knob) else float(a) for a in arguments)
+        operator, tuple(a if isinstance(a, str | Call | Parameter) else float(a) for a in arguments)
     )
 
 

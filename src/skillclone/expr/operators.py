@@ -8,7 +8,7 @@ import math
 
 from skillclone import limits
 from skillclone.errors import ExpressionError, unknown
-from skillclone.expr.nodes import Call, Expr
+from skillclone.expr.nodes import Call, Expr, walk
 from skillclone.wording import counted
 
 CHAINS = {"add": "+", "mul": "*", "and": "and", "or": "or"}
@@ -26,6 +26,11 @@ MEMORY_FUNCTIONS = {"previous": 1, "change": 1, "delayed": 2, "smooth": 2}
 FUNCTIONS = PURE_FUNCTIONS | MEMORY_FUNCTIONS
 
 ARITY = dict.fromkeys(INFIX, 2) | dict.fromkeys(("neg", "not", "square"), 1) | FUNCTIONS
+
+
+def has_memory(expr: Expr) -> bool:
+    """Whether `expr` reads an earlier step."""
+    return any(isinstance(node, Call) and node.operator in MEMORY_FUNCTIONS for node in walk(expr))
 
 
 def check(expr: Expr, depth: int = 0) -> None:

@@ -22,6 +22,10 @@ Integrator = Literal["start", "midpoint"]
 
 _MOST_TERMS = 14
 _SLIGHT_WEIGHT = 0.005
+# Prices are in the logarithm of the unexplained share: a fixed part, and one that rows dilute.
+_TERM_PRICE, _SCHWARZ = 0.008, 1.5
+_BEND_PRICE, _BEND_EVIDENCE = 0.02, 15.0
+_ROUNDING = 5e-4  # of the rate, for each term
 _OUTLIER = 8.0  # robust deviations; such steps are knocks that no smooth equation should follow
 
 
@@ -33,7 +37,7 @@ class FittedRate:
     columns: Array
     target: Array
     rows: Indices
-    noise: float
+    noise: float = 0.0
 
     def coefficients(self, keep: Mask | None = None) -> Array:
         """From the rows of the logs where `keep` holds.
@@ -51,7 +55,7 @@ class FittedRate:
     def linear(self) -> Linear:
         """The rate in short numbers, with its weightiest terms first."""
         sizes, values = np.linalg.norm(self.columns, axis=0), self.coefficients()
-        tolerance = 5e-4 * np.linalg.norm(self.target)
+        tolerance = _ROUNDING * np.linalg.norm(self.target)
         terms = [
             Term(
                 rounded(values[i], min(tolerance / sizes[i], abs(values[i]) / 100)),
@@ -78,15 +82,19 @@ class RateFitter:
         rates = {rate: traces.rate(name) for name, rate in hidden.items()}
         actions = dict(zip(logs.actions, traces.effective(responses).T, strict=True))
         recipes: list[Recipe] = []
-        for name, values in (traces.signals | rates).items():
+        for name, values in (traces.readings | rates).items():
             angle, position = name in logs.angles, name in logs.goals
             recipes += state_factors(name, values, angle=angle, position=position)
         for actuator, response in zip(logs.actuators, responses, strict=True):
+            if actuator.name not in traces.moved_actions:
+                continue
             recipes += action_factors(actuator, response, actions[actuator.name])
             recipes += servo_factors(actuator.name, actions[actuator.name], traces.signals)
 
+        held = actions | traces.inputs  # over each step
+
         def library(states: dict[str, Array], acting: Indices) -> Library:
-            table = states | {name: values[acting] for name, values in actions.items()}
+            table = states | {name: values[acting] for name, values in held.items()}
             values = evaluate([recipe[0] for recipe in recipes], table).T
             return Library([
                 Factor(expr, column, oddness, family, low_power=_has_low_power(expr, family))
@@ -112,7 +120,11 @@ class RateFitter:
             return np.mean([library.columns(terms) for library in libraries], axis=0)
 
         def select(whiten: Whitener, keep: Mask) -> list[Monomial]:
-            prices = (1.5 * np.log(len(rows)) / len(rows) + 0.008, 0.02 + 15 / len(rows))
+            count = len(rows)
+            prices = (
+                _TERM_PRICE + _SCHWARZ * np.log(count) / count,
+                _BEND_PRICE + _BEND_EVIDENCE / count,
+            )
             white = whiten(target[keep])
             return libraries[0].select(
                 white, lambda t: whiten(columns(t)[keep]), prices, _MOST_TERMS

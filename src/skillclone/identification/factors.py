@@ -11,24 +11,32 @@ from skillclone.expr.numbers import rounded, significant
 Recipe = tuple[Expr, float, str]  # a factor's expression, oddness and family
 
 _ACTIONS = "actions"
+_FAR_FROM_ZERO = 8.0  # deviations
+# A factor's oddness is its price, where being nonlinear at all costs 1.
+_COSINE = _LEVEL = 0.1
+_POSITION, _ROOT, _RECIPROCAL, _SERVO, _UNDECLARED_ANGLE = 0.45, 0.6, 0.7, 0.9, 1.0
+_EVEN, _DEAD_ZONE, _CORNER = 1.2, 1.5, 1.8
 
 
 def state_factors(name: str, values: Array, *, angle: bool, position: bool) -> list[Recipe]:
     """A plant rarely cares where a `position` is, so its factors must do more to earn a place."""
     if angle:
-        return [(call("sin", name), 0.0, ""), (call("cos", name), 0.1, "")]
-    low, high, extra = values.min(), values.max(), 0.45 * position
-    recipes: list[Recipe] = [(_centred(name, values, 8), extra, "")]
+        return [(call("sin", name), 0.0, ""), (call("cos", name), _COSINE, "")]
+    low, high, extra = values.min(), values.max(), _POSITION * position
+    recipes: list[Recipe] = [(centred(name, values, _FAR_FROM_ZERO), extra, "")]
     if 0 < low < 0.8 * high:
         recipes += [
-            (call("sqrt", call("max", name, 0)), 0.6 + extra, name),
-            (call("div", 1, call("max", name, significant(low / 2, 1))), 0.7, name),
+            (call("sqrt", call("max", name, 0)), _ROOT + extra, name),
+            (call("div", 1, call("max", name, significant(low / 2, 1))), _RECIPROCAL, name),
         ]
     elif low < 0 < high:
-        recipes.append((call("abs", name), 1.2 + extra, name))
+        recipes.append((call("abs", name), _EVEN + extra, name))
     if max(-low, high) < 2 * np.pi and high - low > 0.7:  # it may be an angle that nobody declared
-        recipes += [(call(function, name), 1.0, f"{name} turned") for function in ("sin", "cos")]
-    return recipes + [(shape, 1.8 + extra, name) for shape in _shapes(name, values)]
+        recipes += [
+            (call(function, name), _UNDECLARED_ANGLE, f"{name} turned")
+            for function in ("sin", "cos")
+        ]
+    return recipes + [(shape, _CORNER + extra, name) for shape in _shapes(name, values)]
 
 
 def _shapes(name: str, values: Array) -> list[Expr]:
@@ -51,18 +59,18 @@ def _shapes(name: str, values: Array) -> list[Expr]:
 
 def action_factors(actuator: Actuator, response: Response, values: Array) -> list[Recipe]:
     name, levels = actuator.name, actuator.levels
-    recipes: list[Recipe] = [] if actuator.labels else [(_centred(name, values, 2), 0.0, _ACTIONS)]
+    recipes: list[Recipe] = [] if actuator.labels else [(centred(name, values), 0.0, _ACTIONS)]
     if levels and response.weight == 1 and (len(levels) > 2 or actuator.labels):
-        recipes += [(call("eq", name, level), 0.1, _ACTIONS) for level in levels]
+        recipes += [(call("eq", name, level), _LEVEL, _ACTIONS) for level in levels]
     elif not levels:
-        recipes.append((call("square", name), 1.2, _ACTIONS))
+        recipes.append((call("square", name), _EVEN, _ACTIONS))
         if values.min() < 0 < values.max():  # a thruster pushes one way; a valve has a dead zone
             shapes: list[Expr] = [call("max", name, 0), call("gt", name, 0)]
             for share in (0.25, 0.5):
                 edge = significant(share * min(-actuator.low, actuator.high), 1)
                 beyond = minus(name, call("clip", name, -edge, edge))
                 shapes += [beyond, call("sign", beyond)]
-            recipes += [(shape, 1.5, _ACTIONS) for shape in shapes]
+            recipes += [(shape, _DEAD_ZONE, _ACTIONS) for shape in shapes]
     return recipes
 
 
@@ -74,11 +82,13 @@ def servo_factors(action: str, commands: Array, states: dict[str, Array]) -> lis
         if 0 < np.median(gaps) < 0.5 * commands.std():
             edges = {significant(share * gaps.max(), 2) for share in (0.1, 0.17, 0.28, 0.45)}
             lead = minus(action, name)
-            recipes += [(call("clip", lead, -edge, edge), 0.9, _ACTIONS) for edge in sorted(edges)]
+            recipes += [
+                (call("clip", lead, -edge, edge), _SERVO, _ACTIONS) for edge in sorted(edges)
+            ]
     return recipes
 
 
-def _centred(name: str, values: Array, spreads: float) -> Expr:
+def centred(name: str, values: Array, spreads: float = 2.0) -> Expr:
     """Far from zero, a product with the raw value would be all but a copy of its other factor."""
     centre, spread = values.mean(), values.std()
     return minus(name, rounded(centre, spread / 2)) if abs(centre) > spreads * spread else name

@@ -1,67 +1,87 @@
 """A learned plant, with what rehearsal and controllers need to know of it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from skillclone.angles import distance
 from skillclone.arrays import Array
 from skillclone.dynamics.model import PlantModel
 from skillclone.expr.nodes import Expr, names_in
+from skillclone.expr.operators import has_memory
 from skillclone.fitting.examples import Examples, folds
 from skillclone.fitting.selection import least_squares
 from skillclone.identification.equations import FittedRate
 from skillclone.identification.traces import Traces
+from skillclone.logs.demonstrations import Demonstrations
 from skillclone.models.formulas import Linear
 from skillclone.program.tables import evaluate
 
 FOLDS = 3
 _DROWNED = 0.3  # noise, against the deviation of a state's change over the horizon
 _SLIGHT, _NEARLY_STRAIGHT = 0.04, 0.15  # of a rate's deviation
+_FOLD_SHIFT = 1.2  # a resampled model moves up to this far along each fold's own change
 
 
 @dataclass(frozen=True)
 class Identified:
-    """A plant model, with what rehearsal needs to know of its doubts.
+    """A plant model, and the regression behind each of its fitted equations.
 
-    `rates` holds the regression behind each fitted equation. `states` gives each state at each row
-    of the logs, without noise. `speeds` gives, for each position, the state that is its rate.
+    `speeds` gives, for each position, the state that is its rate.
     """
 
     plant: PlantModel
     rates: dict[str, FittedRate]
-    states: dict[str, Array]
     speeds: dict[str, str]
     traces: Traces
 
     @property
+    def is_lagged(self) -> bool:
+        """Whether the model reads earlier rows, so that its states alone do not fix a rate."""
+        return any(has_memory(each.rate.expr()) for each in self.plant.equations)
+
+    @cached_property
+    def logs(self) -> Demonstrations:
+        """The logs that the model was fitted to, as `estimate` gives them."""
+        return self.estimate(self.traces)
+
+    def estimate(self, traces: Traces) -> Demonstrations:
+        """The logs with the plant's states: readings without their noise, and hidden rates."""
+        logs, columns = traces.logs, {}
+        for each in self.plant.equations:
+            if each.hidden:
+                columns[each.name] = traces.rate(each.rate_of)
+            elif not self.is_lagged:  # whose lags were fitted to the readings, noise and all
+                columns[each.name] = distance(traces.denoised[each.name], 0, angle=each.angle)
+        states = (*self.plant.states, *logs.disturbances)
+        return replace(logs, table={**logs.table, **columns}, states=states)
+
+    @cached_property
     def fit(self) -> float:
-        """The mean held-out fit of the states that have an equation."""
-        fits = [e.fit for e in self.plant.equations if e.rate.terms]
-        return float(np.mean(np.maximum(fits, 0))) if fits else 0.0
+        """The mean held-out fit of the states that say most about the model.
 
-    @property
-    def clear_fit(self) -> float:
-        """`fit`, without the states whose changes the sensors' noise all but hides.
-
-        No model could forecast those. A state with a goal always counts, and there must be one.
+        States with goals always count. Of the others, none counts whose changes the sensor's
+        noise all but hides, and nor does the worst of many: replay makes up for one poor state.
         """
-        logs, steps = self.traces.logs, self.plant.horizon
+        logs, steps = self.logs, self.plant.horizon
         rows = np.flatnonzero(logs.rows_after >= steps)
-        fits = []
-        for equation in self.plant.equations:
-            values = self.states[equation.name]
-            clear = equation.noise < _DROWNED * np.std(values[rows + steps] - values[rows])
-            if equation.rate.terms and (clear or equation.name in logs.goals):
-                fits.append(max(equation.fit, 0))
-        return float(np.mean(fits)) if fits and logs.goals else self.fit
+        steered, others = [], []
+        for each in (equation for equation in self.plant.equations if equation.rate.terms):
+            changes = logs.table[each.name][rows + steps] - logs.table[each.name][rows]
+            if each.name in logs.goals:
+                steered.append(each.fit)
+            elif not logs.goals or each.noise < _DROWNED * changes.std():
+                others.append(each.fit)
+        fits = steered + sorted(others)[len(others) > 2 :]
+        return float(np.mean(np.maximum(fits, 0))) if fits else 0.0
 
     @cached_property
     def gains(self) -> dict[str, Array]:
         """For each state, the mean change of its rate for a unit of each action."""
-        logs, columns = self.traces.logs, []
+        logs, columns = self.logs, []
         for actuator in logs.actuators:
             values = logs.table[actuator.name]
             low, high = values - values.std() / 2, values + values.std() / 2
@@ -71,18 +91,44 @@ class Identified:
             columns.append(rise.mean(axis=0) / ((high - low).mean() or 1.0))
         return dict(zip(self.plant.states, np.array(columns).T, strict=True))
 
-    def rates_under(self, actions: Mapping[str, Array]) -> Array:
-        """The model's rates along the logs, as (row, state), with some actions replaced."""
-        table = {**self.traces.logs.table, **self.states, **actions}
-        return evaluate([equation.rate.expr() for equation in self.plant.equations], table)
+    @property
+    def idle_actions(self) -> list[str]:
+        """The actions that the operator moved, and to which no state responds."""
+        felt = dict(zip(self.logs.actions, np.any([*self.gains.values()], axis=0), strict=True))
+        return [action for action in self.traces.moved_actions if not felt[action]]
+
+    def steady_rate(self, name: str) -> Linear:
+        """The state's equation without the terms that vanish when nothing is changing."""
+        rate = self.plant.equation(name).rate
+        return Linear(tuple(t for t in rate.terms if not has_memory(t.feature)), rate.intercept)
+
+    def rates_under(self, columns: Mapping[str, Array]) -> Array:
+        """The steady rates along the logs, as (row, state), with some columns replaced."""
+        rates = [self.steady_rate(name).expr() for name in self.plant.states]
+        return evaluate(rates, {**self.logs.table, **columns})
+
+    def jacobian(self, point: Mapping[str, float], names: Sequence[str], nudges: Array) -> Array:
+        """The slope of each steady rate in each of `names`, as (state, name).
+
+        Columns that `point` lacks are at their medians.
+        """
+        table = {
+            name: np.full(2 * len(names), point.get(name, np.median(self.logs.table[name])))
+            for name in (*self.logs.states, *self.logs.actions)
+        }
+        for name, nudge in zip(names, np.diag(nudges), strict=True):
+            table[name] += np.concatenate([nudge, -nudge])
+        rates = [self.steady_rate(name).expr() for name in self.plant.states]
+        above, below = np.split(evaluate(rates, table), 2)
+        return np.nan_to_num((above - below).T / (2 * nudges))
 
     def essence(self, name: str) -> Linear:
         """The state's equation as a controller should carry it beyond the logs.
 
         Slight terms go, and a term that is nearly straight within the logs is made straight.
         """
-        rate, logs = self.plant.equation(name).rate, self.traces.logs
-        values = self._term_values(rate)
+        rate, logs = self.steady_rate(name), self.logs
+        values = evaluate([term.expr() for term in rate.terms], logs.table)
         size, intercept = values.sum(axis=1).std(), rate.intercept
         slopes: dict[Expr, float] = defaultdict(float)
         for term, column in zip(rate.terms, values.T, strict=True):
@@ -91,7 +137,7 @@ class Identified:
                 intercept += column.mean()
                 continue
             if term.feature not in reads and set(reads).isdisjoint((*logs.actions, *logs.angles)):
-                states = np.column_stack([self.states[each] for each in reads])
+                states = logs.columns(reads)
                 centred = states - states.mean(axis=0)
                 line = least_squares(centred, column)
                 bent = (column - centred @ line).std()
@@ -102,14 +148,9 @@ class Identified:
                     continue
             slopes[term.feature] += term.coefficient
         features = tuple(slopes)
-        columns = evaluate(features, {**logs.table, **self.states})
+        columns = evaluate(features, logs.table)
         examples = Examples(features, columns, np.ones(len(logs)), logs.episode_of_row)
         return examples.linear(np.array([*slopes.values()]), intercept, 3 * size)
-
-    def _term_values(self, rate: Linear) -> Array:
-        return evaluate(
-            [term.expr() for term in rate.terms], {**self.traces.logs.table, **self.states}
-        )
 
     def is_position(self, name: str) -> bool:
         """Whether the state's rate is just another state, which no change of plant would alter."""
@@ -122,10 +163,10 @@ class Identified:
 
     def resample(self, name: str, count: int, rng: np.random.Generator) -> Array:
         """Coefficients that the logs support about as well, as (draw, feature)."""
-        rate, fold = self.rates[name], folds(self.traces.logs.episode_of_row, FOLDS)
+        rate, fold = self.rates[name], folds(self.logs.episode_of_row, FOLDS)
         best = rate.coefficients()
         shifts = np.array([rate.coefficients(fold != each) - best for each in range(FOLDS)])
         residual = np.std(rate.target - rate.columns @ best)
         noise = residual * rng.standard_normal((len(rate.target), count))
-        by_fold = rng.uniform(-1.2, 1.2, (count, FOLDS)) @ shifts
+        by_fold = rng.uniform(-_FOLD_SHIFT, _FOLD_SHIFT, (count, FOLDS)) @ shifts
         return best + by_fold + least_squares(rate.columns, noise).T

@@ -2,19 +2,27 @@
 
 import numpy as np
 
+from skillclone.controllers.steps import Signal
 from skillclone.expr.nodes import Call, call
 from skillclone.fitting.selection import least_squares
 from skillclone.identification.structure import Column
 from skillclone.identification.traces import Traces
 from skillclone.identification.whitening import difference, likeliest
+from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
 
+_NOTE = "Running means, which stand in for inner states that the logs lack"
 _WEIGHTS = (0.003, 0.006, 0.012, 0.02, 0.035, 0.06, 0.1)
 _CLEAR_GAIN = 0.05  # in misfit for each row
 
 
-def helpful_memory(traces: Traces, column: Column) -> Call | None:
-    """The running mean of `column` that best explains its changes, if one clearly helps."""
+def running_means(traces: Traces, columns: list[Column], names: Names) -> tuple[Signal, ...]:
+    """A signal for each column whose changes a running mean of it clearly helps to explain."""
+    means = {each.name: _best_mean(traces, each) for each in columns}
+    return tuple(Signal(names.fresh(f"{n}_mean"), expr, _NOTE) for n, expr in means.items() if expr)
+
+
+def _best_mean(traces: Traces, column: Column) -> Call | None:
     logs, rows = traces.logs, traces.steps
     if column.speed or column.lacks_rate or column.name in logs.angles:
         return None

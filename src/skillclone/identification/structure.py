@@ -1,4 +1,4 @@
-"""What kind of signal each column is, and how late each action takes effect.
+"""What kind of signal each column is.
 
 A column y has three rival descriptions, each linear in the other columns and the actions:
 
@@ -6,7 +6,7 @@ A column y has three rival descriptions, each linear in the other columns and th
     disturbed       y' = f + drifting error
     second order    y'' = f + white error, so that its rate is a state which the logs lack
 
-A column that no action or other column helps to predict is not driven: it is a bystander.
+A column that no action or other column helps to predict is not driven.
 """
 
 from dataclasses import dataclass, replace
@@ -16,43 +16,18 @@ import numpy as np
 from skillclone.arrays import Array
 from skillclone.dynamics.model import Response
 from skillclone.fitting.selection import least_squares
+from skillclone.identification.responses import Description, dead_times
 from skillclone.identification.traces import Traces
-from skillclone.identification.whitening import Whitener, difference
+from skillclone.identification.whitening import difference
 
-_DEAD_TIMES = (0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25)
-_LAG_WEIGHTS = (1.0, 0.65, 0.45, 0.3, 0.2, 0.12, 0.07)
 _CLEAR_EVIDENCE = 30.0  # twice the log likelihood ratio
-_LEAST_GAIN = 0.01  # in misfit for each row
-_NEARLY_AS_LIKELY = _SMOOTH = 0.15
+_EVIDENCE_FOR_A_TERM = 3.0
+_SLIGHT_EVIDENCE = 8.0  # enough for a smooth column, which must be some system's output
+_NEARLY_AS_LIKELY = _SMOOTH = 0.15  # in misfit for each row
 _PLAUSIBLE_SPEED, _CERTAIN_SPEED = 0.5, 0.01  # the share of a rate that another column leaves
+_AGREEING = 0.8  # the net share of the slopes on a speed at both ends of a step
 
 _Rival = tuple[int, bool, Array]  # order of the difference, whether second order, and regressors
-
-
-@dataclass(frozen=True)
-class Description:
-    """One rival's regression, whitened, with the columns `known` and without the actions."""
-
-    whiten: Whitener
-    second_order: bool
-    target: Array
-    known: Array
-
-    def misfits(self, effective: Array, others: Array) -> Array:
-        """The misfit with each column of `effective` as one action, beside the `others`."""
-        known = np.column_stack([self.known, self._action_columns(others)])
-        both = np.column_stack([self.target, self._action_columns(effective)])
-        both -= known @ least_squares(known, both)
-        left, lengths = both[:, 0] @ both[:, 0], np.einsum("ij,ij->j", both[:, 1:], both[:, 1:])
-        explained = (both[:, 0] @ both[:, 1:]) ** 2 / np.maximum(lengths, 1e-300)
-        exact = 1e-9 * self.target @ self.target  # beyond this, fits differ only by rounding
-        return self.whiten.misfit((np.maximum(left - explained, 0) + exact) / len(both))
-
-    def _action_columns(self, effective: Array) -> Array:
-        rows = self.whiten.rows
-        if self.whiten.order == 1:
-            return self.whiten(effective[rows])
-        return self.whiten(effective[rows + 1] + (1 if self.second_order else -1) * effective[rows])
 
 
 @dataclass(frozen=True)
@@ -83,7 +58,7 @@ class _Fit:
 
 def describe_columns(traces: Traces) -> list[Column]:
     names = list(traces.signals)
-    levels, taps = _levels(names, traces), _taps(traces)
+    levels, taps = _levels(list(traces.readings), traces), _taps(traces)
     moving = np.column_stack(list(traces.signals.values()))
     speeds = {name: _speed_of(name, traces) for name in names}
     count = len(traces.double_steps)
@@ -95,10 +70,11 @@ def describe_columns(traces: Traces) -> list[Column]:
         own = _rivals(traces, _levels([name], traces), signal[:, None])
         alone = min(_fit(traces, rival, signal, []).misfit for rival in own)
         gain = (alone - min(fit.misfit for fit in fits)) * count
-        # A smooth column is some system's output, so less evidence ties it to this one.
         aimless = _fit(traces, (1, False, np.zeros((len(traces.steps), 1))), signal, []).misfit
         width = levels.shape[1] + len(names)
-        needed = 8 + 1.5 * width if aimless - alone > _SMOOTH else _CLEAR_EVIDENCE + 3 * width
+        needed = _CLEAR_EVIDENCE + _EVIDENCE_FOR_A_TERM * width
+        if aimless - alone > _SMOOTH:
+            needed = _SLIGHT_EVIDENCE + _EVIDENCE_FOR_A_TERM * width / 2
         columns.append((name, fits, gain > needed or name in traces.logs.goals))
     # Where the logs hold a position and its speed, neither needs a further rate.
     paired = {each for name, (speed, _) in speeds.items() if speed for each in (name, speed)}
@@ -122,7 +98,7 @@ def describe_columns(traces: Traces) -> list[Column]:
 
 def redescribe(column: Column, features: Array, traces: Traces, *, second_order: bool) -> Column:
     """`column` again, given nonlinear `features` of the states that its equation needs."""
-    levels = np.column_stack([_levels(list(traces.signals), traces), features])
+    levels = np.column_stack([_levels(list(traces.readings), traces), features])
     rivals = _rivals(traces, levels, np.column_stack(list(traces.signals.values())))
     rivals = rivals[2:] if second_order else rivals[:2]
     fits = [_fit(traces, rival, traces.signals[column.name], _taps(traces)) for rival in rivals]
@@ -130,35 +106,9 @@ def redescribe(column: Column, features: Array, traces: Traces, *, second_order:
     return replace(column, description=best.description, noise=best.noise, misfit=best.misfit)
 
 
-def find_responses(traces: Traces, columns: list[Column]) -> list[Response]:
-    """For each action, the dead time and lag that best explain all the columns together."""
-    logs = traces.logs
-    found = [Response(action) for action in logs.actions]
-    price = _CLEAR_EVIDENCE / 3 / len(traces.steps) + _LEAST_GAIN
-    for index in [*range(len(found)), *range(len(found) - 1)]:
-        actuator = logs.actuators[index]
-        choices = [
-            Response(actuator.name, dead_time, weight)
-            for dead_time in range(_longest_delay(traces) + 1)
-            for weight in ((1.0,) if actuator.labels else _LAG_WEIGHTS)
-            if dead_time in _DEAD_TIMES or weight == 1
-        ]
-        others = traces.effective(found[:index] + found[index + 1 :])
-        effective = traces.effective(choices)
-        misfit = np.array([price * ((c.dead_time > 0) + 2 * (c.weight < 1)) for c in choices])
-        for column in columns:
-            misfit += column.description.misfits(effective, others)
-        found[index] = choices[int(np.argmin(misfit))]
-    return found
-
-
-def _longest_delay(traces: Traces) -> int:
-    return int(min(_DEAD_TIMES[-1], np.diff(traces.logs.edges).max() // 16))
-
-
 def _taps(traces: Traces) -> list[Array]:
-    delays = [steps for steps in _DEAD_TIMES if steps <= _longest_delay(traces)]
-    return [traces.effective([Response(a, d) for d in delays]) for a in traces.logs.actions]
+    times = dead_times(traces)
+    return [traces.effective([Response(a, time) for time in times]) for a in traces.logs.actions]
 
 
 def _speed_of(name: str, traces: Traces) -> tuple[str, float]:
@@ -175,7 +125,7 @@ def _speed_of(name: str, traces: Traces) -> tuple[str, float]:
     def unexplained(signal: Array) -> float:
         columns = ends(signal)
         slopes = least_squares(columns, moves)
-        if abs(slopes.sum()) < 0.8 * np.abs(slopes).sum():  # it follows the other's change instead
+        if abs(slopes.sum()) < _AGREEING * np.abs(slopes).sum():  # it follows the change instead
             columns = columns.sum(axis=1, keepdims=True)
             slopes = least_squares(columns, moves)
         return float(np.mean((moves - columns @ slopes) ** 2) / (moves.var() or 1e-300))
@@ -210,7 +160,7 @@ def _fit(traces: Traces, rival: _Rival, signal: Array, taps: list[Array]) -> _Fi
     fits = []
     for whiten in choices:
         white = whiten(both)
-        description = Description(whiten, second_order, white[:, 0], white[:, 1:])
+        description = Description(whiten, second_order, white[:, :1], white[:, 1:])
         tried = taps or [np.zeros((len(signal), 1))]
         chosen = np.column_stack([each[:, 0] for each in tried])
         for index, each in enumerate(tried):
@@ -224,7 +174,7 @@ def _levels(names: list[str], traces: Traces) -> Array:
     """A column of ones, then the signals about their means; an angle as its sine and cosine."""
     columns = [np.ones(len(traces.logs))]
     for name in names:
-        signal = traces.signals[name]
+        signal = traces.readings[name]
         angle = name in traces.logs.angles
         columns += [np.sin(signal), np.cos(signal)] if angle else [signal - signal.mean()]
     return np.column_stack(columns)

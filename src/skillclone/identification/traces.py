@@ -6,13 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from skillclone.arrays import Array, Indices, Mask
-from skillclone.dynamics.model import Response
+from skillclone.dynamics.model import Response, StateEquation
 from skillclone.dynamics.stepping import effective
 from skillclone.identification.whitening import Whitener, difference, likeliest, whiteners
 from skillclone.logs.demonstrations import Demonstrations
+from skillclone.models.formulas import Linear
 from skillclone.program.tables import evaluate
 
-_ROWS_AT_A_STOP = 3
+_FEWEST_STEPS, _STEPS_FOR_EACH_STATE = 25, 3
+_ARRIVALS_AT_A_STOP = 3
+_DISTINCT_SHARE = 0.25  # of the rows; a coarser reading repeats its extremes by chance
+_ABRUPT = 1.5  # times the gap between a stop and the nearest other reading
 _LONGEST_TURN = 1.7  # radians in one step
 
 
@@ -21,24 +25,55 @@ class Traces:
     logs: Demonstrations
 
     @cached_property
-    def signals(self) -> dict[str, Array]:
-        """Each state's column, with angles unwrapped."""
+    def readings(self) -> dict[str, Array]:
+        """Each column that a controller may read, with angles unwrapped."""
         table, angles = self.logs.table, self.logs.angles
         return {n: np.unwrap(table[n]) if n in angles else table[n] for n in self.logs.states}
 
     @cached_property
+    def signals(self) -> dict[str, Array]:
+        """The readings that the plant produces."""
+        return {n: x for n, x in self.readings.items() if n not in self.logs.disturbances}
+
+    @cached_property
+    def inputs(self) -> dict[str, Array]:
+        """The readings that come from outside."""
+        return {n: x for n, x in self.readings.items() if n in self.logs.disturbances}
+
+    @property
+    def moved_actions(self) -> list[str]:
+        return [name for name in self.logs.actions if np.ptp(self.logs.table[name])]
+
+    @property
+    def is_long_enough(self) -> bool:
+        """Whether there are steps enough to fit any model."""
+        return len(self.double_steps) >= _FEWEST_STEPS + _STEPS_FOR_EACH_STATE * len(self.readings)
+
+    def equation(self, name: str, rate: Linear, noise: float = 0.0) -> StateEquation:
+        floor, ceiling = self.stops[name]
+        angle = name in self.logs.angles
+        return StateEquation(name, rate, noise, angle=angle, floor=floor, ceiling=ceiling)
+
+    @cached_property
     def stops(self) -> dict[str, tuple[float | None, float | None]]:
-        """Each state's floor and ceiling, where the logs keep running into the very same value."""
-        found = {}
-        for name, signal in self.signals.items():
-            continuous = len(np.unique(signal)) > len(signal) / 4
-            arrivals = signal[1:][(np.diff(signal) != 0) & (self.logs.rows_before[1:] > 0)]
-            low, high = (
-                float(end) if continuous and (arrivals == end).sum() >= _ROWS_AT_A_STOP else None
-                for end in (signal.min(), signal.max())
-            )
-            found[name] = low, high
-        return found
+        """Each state's floor and ceiling, where the logs show such end stops."""
+        return {name: (self._stop(name, -1), self._stop(name, 1)) for name in self.signals}
+
+    def _stop(self, name: str, side: int) -> float | None:
+        """The state's extreme, if it keeps running into that very value at speed.
+
+        A reading that creeps up to a goal also ends on one value, but by its smallest step.
+        """
+        signal, goal = side * self.signals[name], self.logs.goals.get(name, np.nan)
+        values = np.unique(signal)
+        arriving = (signal == values[-1]) & (self.logs.rows_before > 0)
+        steps = np.diff(signal, prepend=0)[arriving]
+        steps, end = steps[steps > 0], side * float(values[-1])
+        if len(steps) < _ARRIVALS_AT_A_STOP or len(values) < _DISTINCT_SHARE * len(signal):
+            return None
+        aimed = np.any((self.logs.table[goal] if isinstance(goal, str) else goal) == end)
+        abrupt = np.median(steps) > _ABRUPT * (values[-1] - values[-2])
+        return end if abrupt and not aimed else None
 
     @cached_property
     def free(self) -> Mask:

@@ -1,7 +1,7 @@
 """Angles: their periods, the check that one is in radians, and the conversion of the others."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from skillclone.arrays import Array
 from skillclone.controllers.steps import Signal
 from skillclone.errors import OptionError
-from skillclone.expr.nodes import Call, Expr, call
+from skillclone.expr.nodes import call
 from skillclone.expr.numbers import significant
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.names import find_parts, given
@@ -117,13 +117,3 @@ def in_radians(
         periods={},
         disturbances=tuple(renamed.get(name, name) for name in logs.disturbances),
     ), list(signals.values())
-
-
-def in_own_units(signals: Iterable[Signal]) -> dict[str, Expr]:
-    """The inverse of the signals of `in_radians`: each old column in terms of the new one."""
-    return {
-        str(column): call("mul", signal.name, radian)
-        for signal in signals
-        if isinstance(signal.expr, Call)
-        for column, radian in [signal.expr.arguments]
-    }

@@ -6,13 +6,13 @@ from itertools import product
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.cloning.learning import learn
-from skillclone.cloning.settings import Formulation
 from skillclone.evaluation.closed_loop import evaluate
+from skillclone.learning.learn import learn
 from skillclone.papers.results import Finding, Reproduction
 from skillclone.plants.builtin.ice_cube import IceCube
 from skillclone.plants.demonstrations import demonstrate, learn_options
 from skillclone.plants.operator import Operator, Readings
+from skillclone.settings import Formulation
 
 _STARTS = (-2.0, 5.0)
 _TOP_SPEED = 1.45

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from skillclone.arrays import Array
-from skillclone.cloning.learning import learn
+from skillclone.learning.learn import learn
 from skillclone.papers.results import Finding, Reproduction
 
 _ROWS, _NOISE = 10_000, 0.05

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from skillclone.arrays import Array
-from skillclone.cloning.learning import learn
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.steps import Law
 from skillclone.evaluation.closed_loop import evaluate
 from skillclone.expr.nodes import Call
 from skillclone.expr.printing import format_expr
+from skillclone.learning.learn import learn
 from skillclone.models.formulas import Linear
 from skillclone.models.rules import RuleList
 from skillclone.models.trees import Path, branches

@@ -9,7 +9,6 @@ from itertools import product
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.cloning.candidates.local_model import seeded
 from skillclone.controllers.batch import Runs
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.local_inverse import LocalInverse
@@ -17,6 +16,7 @@ from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.dynamics.local import Axis, Lever, LocalModel, Outcome
 from skillclone.dynamics.model import Response
 from skillclone.papers.results import Finding, Reproduction
+from skillclone.synthesis.local_model import seeded
 
 _Policy = Callable[[Array, Array, Array], Array]  # from x, v and the error to u, in each run
 

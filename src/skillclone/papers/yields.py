@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from skillclone.cloning.learning import learn
 from skillclone.errors import LogError
 from skillclone.evaluation.closed_loop import evaluate
+from skillclone.learning.learn import learn
 from skillclone.papers.results import Finding, Reproduction
 from skillclone.plants.builtin.acrobot import Acrobot
 from skillclone.plants.builtin.crane import Crane

@@ -1,6 +1,6 @@
 """Program to instructions for the kernel.
 
-Registers come in this order: inputs, outputs, memory, constants, knobs, then scratch. Repeated
+Registers come in this order: inputs, outputs, memory, constants, parameters, then scratch. Repeated
 subexpressions are computed once, and scratch registers are reused so that a block of rollouts
 stays in the processor's cache.
 """
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skillclone.arrays import Array, Indices
-from skillclone.expr.nodes import Call, Expr, Knob
+from skillclone.expr.nodes import Call, Expr, Parameter
 from skillclone.program.opcodes import Op
 from skillclone.program.program import Program
 
@@ -27,7 +27,7 @@ class Bytecode:
 
     code: Indices
     initial: Array  # every register's value before the first step
-    registers: dict[str | Knob, int]  # where each memory cell and knob lives
+    registers: dict[str | Parameter, int]  # where each memory cell and parameter lives
 
     @property
     def input_count(self) -> int:
@@ -38,8 +38,8 @@ class Bytecode:
         return int(self.code[0, 1])
 
     @property
-    def knobs(self) -> list[Knob]:
-        return [key for key in self.registers if isinstance(key, Knob)]
+    def parameters(self) -> list[Parameter]:
+        return [key for key in self.registers if isinstance(key, Parameter)]
 
 
 def compile_program(program: Program) -> Bytecode:
@@ -59,8 +59,8 @@ def compile_program(program: Program) -> Bytecode:
     code = np.array([layout, *_allocate(graph.instructions, graph.moved, register)], np.int64)
     initial = np.zeros(max(register.values(), default=0) + 1)
     initial[: len(graph.leaves)] = list(graph.leaves.values())
-    keys: list[str | Knob] = [cell.name for cell in program.memory]
-    keys += [key for key in graph.values if isinstance(key, Knob)]
+    keys: list[str | Parameter] = [cell.name for cell in program.memory]
+    keys += [key for key in graph.values if isinstance(key, Parameter)]
     return Bytecode(code, initial, {key: register[graph.values[key]] for key in keys})
 
 
@@ -88,7 +88,7 @@ class _Graph:
         if isinstance(expr, Call):
             return self._call(expr)
         # Numbers go by their digits, as 0.0 and -0.0 are equal but not the same.
-        key = expr if isinstance(expr, str | Knob) else (float(expr).hex(),)
+        key = expr if isinstance(expr, str | Parameter) else (float(expr).hex(),)
         return self.values[key] if key in self.values else self.leaf(key, float(expr))
 
     def _call(self, call: Call) -> _Value:

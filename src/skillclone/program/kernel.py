@@ -142,18 +142,23 @@ def step(code: Indices, registers: Array) -> int:
 
 @kernel
 def sweep(code: Indices, blocks: Array, feed: Array, record: Array, stride: int) -> None:
-    """Many steps of many blocks of lanes, all fed the same inputs.
+    """Many steps of many blocks of lanes, whose inputs repeat those of `feed`.
 
     `blocks` is (block, register, lane), `feed` (step, input, lane), and `record` takes the outputs
     of every `stride`-th step as (block, step, output, lane).
     """
-    inputs, outputs = code[0, 0], code[0, 1]
+    inputs, outputs, lanes, fed = code[0, 0], code[0, 1], blocks.shape[2], feed.shape[2]
     for block in range(len(blocks)):
         r = blocks[block]
         for now in range(len(feed)):
-            for register in range(inputs):
-                for i in range(r.shape[1]):
-                    r[register, i] = feed[now, register, i]
+            done = 0
+            while done < lanes:
+                first = (block * lanes + done) % fed
+                count = min(lanes - done, fed - first)
+                for register in range(inputs):
+                    for i in range(count):
+                        r[register, np.uint64(done + i)] = feed[now, register, np.uint64(first + i)]
+                done += count
             _execute(code, r)
             _advance_memory(code, r)
             if (now + 1) % stride == 0:

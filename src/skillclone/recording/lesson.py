@@ -23,7 +23,7 @@ class Lesson(Thread):
         self.start()
 
     def run(self) -> None:
-        from skillclone.cloning.learning import (
+        from skillclone.learning.learn import (
             learn,
         )  # slow to import, and playing needs none of it
 

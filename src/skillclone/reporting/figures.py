@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.cloning.previews import Forecasts
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.evaluation.results import Evaluation
+from skillclone.learning.previews import Forecasts
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.plants.equations import wrap
 from skillclone.reporting.charts import Chart, Curve, Role, interval_chart, line_chart

@@ -6,7 +6,6 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from skillclone.cloning.previews import previews
 from skillclone.controllers import text
 from skillclone.controllers.controller import Controller, loaded
 from skillclone.errors import LogError
@@ -14,6 +13,7 @@ from skillclone.evaluation.replay import Replay
 from skillclone.evaluation.results import Evaluation
 from skillclone.expr.printing import format_expr
 from skillclone.files import PathLike, check_replaceable, write_atomically
+from skillclone.learning.previews import previews
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.reporting import figures, runs, tables
 from skillclone.reporting.charts import LOOKS

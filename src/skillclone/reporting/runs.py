@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.cloning.previews import RehearsedRuns
 from skillclone.controllers.batch import levels_down
 from skillclone.controllers.controller import Controller
 from skillclone.evaluation.replay import looking_on
 from skillclone.evaluation.results import Evaluation, Trajectory
 from skillclone.evaluation.wiring import match
+from skillclone.learning.previews import RehearsedRuns
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.program import Program
 from skillclone.rehearsal.scenarios import KINDS

@@ -10,6 +10,7 @@ from typer import Option
 
 import skillclone
 from skillclone.cli.help import CONTROLLER, KNOWLEDGE, SIMULATOR, WORK
+from skillclone.cli.job_options import Requirements, Tolerances, Until, job_options
 from skillclone.cli.log_options import with_log_options
 from skillclone.cli.outputs import (
     check_outputs,
@@ -20,9 +21,9 @@ from skillclone.cli.outputs import (
 )
 from skillclone.cli.pairs import PLANTS, SETTING, plant_settings
 from skillclone.cli.progress import progress_bar
-from skillclone.cloning.settings import Dynamics, Formulation, Method, ModelKind, Pace
 from skillclone.errors import OptionError
 from skillclone.logs.options import LogOptions
+from skillclone.settings import DynamicsKind, Formulation, Method, ModelKind, Pace
 
 _Many = list[str] | None
 
@@ -72,7 +73,8 @@ def learn(
         ),
     ] = None,
     dynamics: Annotated[
-        Dynamics, Option(help="What an indirect controller inverts.", rich_help_panel=CONTROLLER)
+        DynamicsKind,
+        Option(help="What an indirect controller inverts.", rich_help_panel=CONTROLLER),
     ] = "global",
     max_rules: Annotated[
         int, Option(help="The most rules that a law may have.", rich_help_panel=CONTROLLER)
@@ -93,6 +95,9 @@ def learn(
     pace: Annotated[
         Pace, Option(help="What refinement favours.", rich_help_panel=CONTROLLER)
     ] = "operator",
+    require: Requirements = None,
+    tolerance: Tolerances = None,
+    until: Until = None,
     simulator: Annotated[
         str | None,
         Option(
@@ -151,6 +156,7 @@ def learn(
         "ordered": ordered,
         "refine": refine,
         "pace": pace,
+        **job_options(require, tolerance, until),
         "simulator": simulator,
         "simulator_episodes": simulator_episodes,
         "simulator_settings": plant_settings(settings),

@@ -1,0 +1,1 @@
+"""The evidence on a clone, and the verdict that follows from it."""

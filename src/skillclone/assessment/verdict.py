@@ -1,0 +1,136 @@
+"""From the evidence to the verdict.
+
+A clone is doubtful if there is evidence against it. Otherwise it is unchecked if the evidence for
+it has a gap, and trustworthy if it has none.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from skillclone.assessment import sentences
+from skillclone.assessment.evidence import Evidence, Finding
+from skillclone.controllers.steps import Step
+from skillclone.controllers.verdict import Trust, Verdict
+from skillclone.evaluation.closed_loop import criterion_of
+from skillclone.evaluation.estimates import mean_of
+from skillclone.evaluation.trials import keeps_up, worded
+from skillclone.expr.printing import format_expr
+from skillclone.problem.study import Study
+from skillclone.rehearsal.scenarios import CHANGED, FREE, NEW_GOAL, REPLAY, WIDER
+from skillclone.rehearsal.simulated import SimulatedPlant
+
+_NEARLY_ALWAYS = 0.85  # the share of the runs from the logged starts that must meet a requirement
+_SLIPS = 0.05  # in replay, beyond the share of the logs that fail it themselves
+_ROBUST = 0.4  # the share of all the other runs that must do the job
+_TRUSTED_FIT, _LEAST_FIT = 0.85, 0.75  # on average, and for each state with a goal
+_TRUSTED_ROWS = 100
+_STILL_OSCILLATES = 0.5  # the clone's unrest, against that of an operator who oscillates
+_TRY_IT = "Try it in a simulator before you rely on it."
+
+
+def judge(study: Study, steps: Sequence[Step], evidence: Evidence | None) -> Verdict:
+    """The verdict on runs in the learned plant, or on none if there were none."""
+    if evidence is None:
+        unchecked = f"{study.obstacle} So the clone has never been run in closed loop."
+        return Verdict(
+            "unchecked", (unchecked, *sentences.unchecked_conditions(study, steps), _TRY_IT)
+        )
+    doubts, gaps = [*_doubts(evidence)], [*_gaps(study)]
+    trust: Trust = "doubtful" if doubts else "unchecked" if gaps else "trustworthy"
+    assert study.identified
+    reasons = [
+        *(doubts or [sentences.achievement(evidence)]),
+        *gaps,
+        sentences.aim(study.problem),
+        *sentences.conditions(evidence),
+        *sentences.differences(evidence),
+        *sentences.elsewhere(evidence),
+        f"All this is predicted by a plant model that explains {study.identified.fit:.0%} of "
+        "held-out change. What the logs never met was not checked, and nothing here proves safety.",
+        sentences.advice(study.problem, evidence, trust),
+    ]
+    return Verdict(trust, tuple(reasons), figures=evidence.figures, outcomes=evidence.outcomes)
+
+
+def judge_measured(evidence: Evidence, simulated: SimulatedPlant) -> Verdict:
+    """The verdict on runs in the user's simulator, by its own reward and test of success."""
+    trials, usual = simulated.trials, simulated.usual_return
+    reward = mean_of([each.reward for each in simulated.latest if each.reward is not None])
+    outcomes = evidence.outcomes if trials.has_test(simulated.latest) else ()
+    parts = [worded("success in", each.success, ".0%") for each in outcomes]
+    parts += [worded("a mean return of", reward, ".4g")] if reward else []
+    reasons = [
+        f"Measured on {len(simulated.latest)} new episodes of {trials.job.plant.name}, with 95% "
+        f"confidence intervals: {' and '.join(parts)}. "
+        f"In all, {trials.episodes_run} episodes were run."
+    ]
+    sound = (
+        keeps_up(outcomes[0].success if outcomes else None, reward, usual)
+        and evidence.success() > 0
+    )
+    trust: Trust = "trustworthy" if sound and evidence.success() >= _NEARLY_ALWAYS else "doubtful"
+    if reward and usual is not None:
+        reasons.append(f"The operator's mean return in the logs is {usual:.4g}.")
+    if outcomes:
+        reasons.append(f"Success means: {criterion_of(trials.job)}.")
+    elif usual is None and trust != "doubtful":
+        reasons.append("The logs hold no rewards to compare that return with.")
+        trust = "unchecked"
+    reasons += [*sentences.conditions(evidence), *sentences.differences(evidence)]
+    return Verdict(trust, tuple(reasons), figures=evidence.figures, outcomes=outcomes)
+
+
+def _doubts(evidence: Evidence) -> Iterator[str]:
+    """The evidence against the clone."""
+    failed: dict[tuple[str, str], tuple[Finding, int]] = {}
+    for kind in (FREE, REPLAY):
+        for each in evidence.findings(kind):
+            if (kind == REPLAY or each.requirement.job) and each.met < _needed(
+                each, evidence, kind
+            ):
+                failed[each.requirement[:2]] = each, kind
+    worst = sorted(failed.values(), key=lambda pair: (not pair[0].requirement.job, pair[0].met))
+    yield from (
+        sentences.failure(each, evidence.kinds[kind], evidence.problem) for each, kind in worst[:3]
+    )
+    others = evidence.jobs_done[np.isin(evidence.runs.course.kinds, (WIDER, NEW_GOAL, CHANGED))]
+    if not failed and others.mean() < _ROBUST:
+        yield f"Away from the logs, it does the job in only {others.mean():.0%} of the runs."
+    measure, replays = (
+        evidence.problem.measures(evidence.runs),
+        evidence.runs.course.kinds == REPLAY,
+    )
+    for state in (evidence.problem.variables[name] for name in evidence.problem.goals):
+        unrest = np.median(measure("unrest", state.name)[0, replays])
+        if state.oscillates and not unrest < _STILL_OSCILLATES * state.wobble:
+            yield f"{format_expr(state.name)} still oscillates as the logs end, and in replay."
+
+
+def _needed(finding: Finding, evidence: Evidence, kind: int) -> float:
+    """A replay holds the upsets that made the operator slip, and so may excuse as many slips."""
+    measure, subject = finding.requirement[:2]
+    stated = measure == "breach" or (
+        measure == "final error" and evidence.problem.variables[subject].stated
+    )
+    if stated:
+        return 1 - _SLIPS
+    excused = kind == REPLAY and finding.operator_met >= 0.5
+    return min(_NEARLY_ALWAYS, finding.operator_met - _SLIPS) if excused else _NEARLY_ALWAYS
+
+
+def _gaps(study: Study) -> Iterator[str]:
+    """What the evidence cannot show."""
+    problem, identified = study.problem, study.identified
+    assert identified
+    fits = [identified.plant.equation(name).fit for name in problem.goals]
+    if len(identified.traces.steps) < _TRUSTED_ROWS:
+        yield f"Under {_TRUSTED_ROWS} rows are too few to vouch for a plant model."
+    elif identified.fit < _TRUSTED_FIT or min(fits, default=1) < _LEAST_FIT:
+        yield "The plant model is too rough to vouch for it."
+    if not problem.has_aim:
+        yield "Moving as the operator did is no proof of doing the job."
+    elif problem.finish and not problem.finish.wanted:
+        yield "The logs cannot show whether that ending is a success or a failure."
+    elif problem.guessed and identified.is_lagged:
+        yield "A guessed aim, in a model that only stands in for the plant, is too little to go by."

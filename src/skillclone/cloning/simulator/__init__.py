@@ -1,1 +1,0 @@
-"""Choosing and tuning in a simulator of the user's own."""

@@ -1,0 +1,90 @@
+"""A plant model that is linear in the columns and their latest changes (ARX).
+
+It stands in for plants that are too large, too noisy or too rough for sparse equations.
+"""
+
+import numpy as np
+
+from skillclone.arrays import Array
+from skillclone.dynamics.model import PlantModel
+from skillclone.expr.nodes import Expr, call
+from skillclone.expr.numbers import significant
+from skillclone.expr.operators import has_memory
+from skillclone.fitting.selection import select_columns
+from skillclone.identification.equations import FittedRate
+from skillclone.identification.factors import centred
+from skillclone.identification.identified import Identified
+from skillclone.identification.responses import Description, find_responses
+from skillclone.identification.traces import Traces
+from skillclone.identification.validation import validated
+from skillclone.identification.whitening import Whitener, difference
+from skillclone.program.tables import evaluate
+
+_PRICE_OF_A_SQUARE = 0.1  # in the logarithm of the unexplained share, beyond Schwarz's price
+_SQUARES_REACH = 2.0  # times the logged size; beyond it a square stops growing
+_EXACT = 1e-7  # an unexplained share below this is not worth more terms
+_NO_WHITENING = 1e6  # the slack at which a whitener only scales
+
+
+def lagged_model(traces: Traces) -> Identified:
+    """The better of two models: one with the squares of some states, and one without."""
+    logs, rows = traces.logs, traces.double_steps + 1
+    known = _readings(traces)
+    targets = np.column_stack([difference(x, rows, 1) for x in traces.signals.values()])
+    targets /= logs.sample_time
+    whiten, values = Whitener(rows, 1, _NO_WHITENING), evaluate(known, logs.table, logs.edges)
+    description = Description(whiten, False, whiten(targets), whiten(values[rows]))
+    responses = find_responses(traces, [description], lags=False)
+    table = {**logs.table, **dict(zip(logs.actions, traces.effective(responses).T, strict=True))}
+    linear = [*known, *_pushes(traces, table)]
+
+    def model(squares: list[Expr]) -> Identified:
+        features = [*linear, *squares]
+        columns = evaluate(features, table, logs.edges)[rows]
+        prices = np.full(len(features), np.log(len(rows)) / len(rows))
+        prices[len(linear) :] += _PRICE_OF_A_SQUARE
+        starts = [[], [at for at, feature in enumerate(features) if not has_memory(feature)]]
+        rates = {}
+        for name, target in zip(traces.signals, targets.T, strict=True):
+            kept = select_columns(
+                columns, target, prices, most=len(features), floor=_EXACT, starts=starts
+            )
+            rates[name] = FittedRate([features[at] for at in kept], columns[:, kept], target, rows)
+        equations = tuple(traces.equation(name, rate.linear()) for name, rate in rates.items())
+        plant = PlantModel(equations, tuple(responses), logs.sample_time, "start")
+        return validated(Identified(plant, rates, {}, traces))
+
+    return max(model([]), model(_squares(traces)), key=lambda identified: identified.fit)
+
+
+def _readings(traces: Traces) -> list[Expr]:
+    features: list[Expr] = [1.0]
+    for name, values in traces.readings.items():
+        angle, change = name in traces.logs.angles, call("change", name)
+        features += [call("sin", name), call("cos", name)] if angle else [centred(name, values)]
+        if name in traces.signals:
+            features.append(call("wrap", change) if angle else change)
+    return features
+
+
+def _pushes(traces: Traces, table: dict[str, Array]) -> list[Expr]:
+    features: list[Expr] = []
+    for each in traces.logs.actuators:
+        if each.labels or len(each.levels) > 2:
+            features += [call("eq", each.name, level) for level in each.levels[1:]]
+        else:
+            features += [centred(each.name, table[each.name]), call("change", each.name)]
+    return features
+
+
+def _squares(traces: Traces) -> list[Expr]:
+    """For states that swing about zero: a line cannot tell that both ways do the same."""
+    squares: list[Expr] = []
+    for name, values in traces.signals.items():
+        if values.min() < 0 < values.max() and name not in (
+            *traces.logs.angles,
+            *traces.logs.goals,
+        ):
+            reach = significant(_SQUARES_REACH * np.abs(values).max(), 2)
+            squares.append(call("square", call("clip", name, -reach, reach)))
+    return squares

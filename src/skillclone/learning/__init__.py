@@ -1,0 +1,1 @@
+"""`learn`: the whole way from logs to a controller."""

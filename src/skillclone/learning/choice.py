@@ -1,0 +1,224 @@
+"""Which candidate to ship: a machine's own law, an imitation, or a tuned one that beats both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from skillclone.assessment.evidence import Evidence, assess
+from skillclone.controllers.steps import Step, targets_of
+from skillclone.controllers.verdict import Contender
+from skillclone.errors import LogError, OptionError
+from skillclone.fitting.predictions import unexplained_by
+from skillclone.learning import accounts
+from skillclone.learning.imitations import Imitations
+from skillclone.problem.bounds import with_bounds
+from skillclone.problem.dynamics import CHOOSING
+from skillclone.problem.parameters import settled
+from skillclone.problem.study import Study
+from skillclone.problem.variables import Variable
+from skillclone.program.builder import Names
+from skillclone.rehearsal.learned import LearnedPlant
+from skillclone.rehearsal.scenarios import REPLAY
+from skillclone.settings import Progress, Settings
+from skillclone.synthesis.catalogue import candidates_for
+from skillclone.synthesis.local import unrehearsed
+from skillclone.synthesis.restraint import with_modes
+from skillclone.synthesis.tunable import with_parameters
+from skillclone.tuning.candidate import Candidate
+from skillclone.tuning.halving import UNTUNED, Schedule, successive_halving
+
+_IMITATION = "plain imitation"
+_SLIPS = 0.25  # the share of replays in which a clone may fail where the operator did not
+_HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
+_WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
+_ALL_BUT_EXACT = 0.97  # the fit of a model in which even a guessed job may be tuned for
+_STAGES_HELP = 0.7  # their error, against that of one law
+_NEARLY_AS_WELL, _ALL_BUT_EXPLAINED = 1.5, 0.05  # a factor and a margin on an error in the actions
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`finalists` have plain numbers, and the first is the one chosen.
+
+    `reasons` say why, and `delay` is the operator's reaction delay that it leaves out, in rows.
+    """
+
+    finalists: tuple[Candidate, ...]
+    reasons: tuple[str, ...]
+    contenders: tuple[Contender, ...]
+    delay: int = 0
+
+
+def choose(fits: Imitations, plant: LearnedPlant | None, progress: Progress) -> Choice:
+    """`plant` is None if there is no model to rehearse in."""
+    study, settings, chooser = fits.study, fits.settings, _Chooser(fits, plant, progress)
+    _refuse_the_impossible(study, settings)
+    if settings.method == "stages":
+        return chooser.staged()
+    if settings.needs_plant:
+        return chooser.tuned([]) if plant else chooser.local()
+    if settings.pace == "operator" and (kept := chooser.machine_law()):
+        return kept
+    if plant is None or not settings.is_free:
+        return chooser.imitated()
+    return chooser.tuned(chooser.baselines())
+
+
+def _refuse_the_impossible(study: Study, settings: Settings) -> None:
+    if settings.needs_plant and study.obstacle and settings.dynamics != "local":
+        raise LogError(f"{study.obstacle} Use the direct method, or local dynamics.")
+    smooth = [actuator.name for actuator in study.logs.actuators if not actuator.levels]
+    if settings.model == "rules" and smooth:
+        raise OptionError(
+            f"Rule lists choose among levels, and {smooth[0]!r} is continuous. "
+            "Use the tree model, or declare the action discrete."
+        )
+
+
+@dataclass
+class _Chooser:
+    fits: Imitations
+    plant: LearnedPlant | None
+    progress: Progress
+
+    def machine_law(self) -> Choice | None:
+        """A machine's law is better recovered than tuned, so long as it holds up in replay."""
+        fits = self.fits
+        if fits.loops and fits.is_loop and self._holds_up(loops := self._loops):
+            return Choice((loops,), *accounts.of_loops(fits.loops))
+        calm = all(v.miss <= v.tolerance or v.wobble <= v.tolerance / 3 for v in self._steered)
+        if calm and fits.is_exact and self._holds_up(self._plain):
+            return Choice((self._plain,), *accounts.of_imitation(fits.plain), fits.delay)
+        return None
+
+    def imitated(self) -> Choice:
+        if self._stages_explain_more:
+            return self.staged()
+        return Choice((self._plain,), *accounts.of_imitation(self.fits.plain), self.fits.delay)
+
+    def staged(self) -> Choice:
+        assert self.fits.procedure
+        return Choice((self._stages,), *accounts.of_procedure(self.fits.procedure))
+
+    def local(self) -> Choice:
+        study = self.fits.study
+        only = unrehearsed(self.fits.vocabulary, self.fits.settings)
+        only = self._bounded(
+            only.name, only.method, with_modes(only.steps, study.logs, study.modes)
+        )
+        return Choice((only,), *accounts.of_unrehearsed(only))
+
+    def baselines(self) -> list[Candidate]:
+        """The imitations that a tuned candidate must beat."""
+        fits = self.fits
+        if self._is_doubtful:
+            return [self.imitated().finalists[0]]
+        baselines = [self._plain, *([self._stages] if fits.procedure else [])]
+        if fits.delay:  # which must earn its place in closed loop
+            prompt = fits.plain_with(0).steps
+            baselines.append(self._bounded(f"{_IMITATION}, with no delay", "direct", prompt))
+        return baselines
+
+    def tuned(self, baselines: list[Candidate]) -> Choice:
+        fits, plant = self.fits, self.plant
+        study, settings = fits.study, fits.settings
+        assert plant and study.identified
+        doubt = _PRIOR_FOR_DOUBT * max(_WELL_KNOWN - study.identified.fit, 0)
+        schedule = Schedule(prior=Schedule.prior + doubt) if settings.refine else UNTUNED
+        tuned = successive_halving(
+            self._tunable(baselines),
+            plant,
+            schedule,
+            seed=settings.seed,
+            workers=settings.workers,
+            progress=lambda done: self.progress("Rehearsing the candidates", 0.35 + 0.6 * done),
+        )
+        ranked = [assess(each, plant, CHOOSING) for each in tuned]
+        plain = sorted((assess(each, plant, CHOOSING) for each in baselines), key=lambda e: e.cost)
+        wins = [each for each in ranked if not plain or _beats(each, plain[0])]
+        ranked = [*wins, *plain, *(e for e in ranked if all(e is not w for w in wins))]
+        finalists = tuple(each.candidate for each in ranked)
+        delay = fits.delay * (finalists[0].name != f"{_IMITATION}, with no delay")
+        return Choice(finalists, *accounts.of_rehearsal(ranked, bool(wins and plain)), delay)
+
+    def _tunable(self, baselines: Sequence[Candidate]) -> list[Candidate]:
+        fits, study = self.fits, self.fits.study
+        assert self.plant
+        names = fits.names.copy()
+        made = candidates_for(study, self.plant, fits.features, fits.delay, fits.settings, names)
+        made = [self._bounded(each.name, each.method, each.steps) for each in made]
+        if not baselines:
+            return made
+        fitted = [each for each in baselines if each.method == "stages" and not self._is_doubtful]
+        if fits.settings.method == "auto" and fits.settings.pace == "operator" and fits.loops:
+            fitted.append(self._bounded("incremental", "incremental", fits.loops.unlabelled))
+        for each in fitted:
+            steps = with_parameters(each.steps, study.logs)
+            made.append(Candidate(f"{each.name}, tuned", each.method, steps))
+        assert study.identified
+        if not (
+            self._is_doubtful or (study.problem.guessed and study.identified.fit < _ALL_BUT_EXACT)
+        ):
+            return made
+        # A weak law can pass in a model that is wrong, or at a job that was misread.
+        bound = _NEARLY_AS_WELL * min(map(self._error, baselines)) + _ALL_BUT_EXPLAINED
+        direct = [each for each in made if each.method == "direct" and self._error(each) <= bound]
+        return [each for each in made if each in direct or (each.method != "direct" and direct)]
+
+    @cached_property
+    def _plain(self) -> Candidate:
+        return self._bounded(_IMITATION, "direct", self.fits.plain.steps)
+
+    @cached_property
+    def _stages(self) -> Candidate:
+        assert self.fits.procedure
+        return self._bounded("stages", "stages", self.fits.procedure.steps)
+
+    @cached_property
+    def _loops(self) -> Candidate:
+        assert self.fits.loops
+        return self._bounded("incremental", "incremental", self.fits.loops.steps)
+
+    @property
+    def _steered(self) -> list["Variable"]:
+        problem = self.fits.study.problem
+        return [problem.variables[name] for name in problem.goals]
+
+    @property
+    def _is_doubtful(self) -> bool:
+        """Whether the model only stands in for equations that could not be found."""
+        identified = self.fits.study.identified
+        return bool(identified and identified.is_lagged)
+
+    @property
+    def _stages_explain_more(self) -> bool:
+        procedure = self.fits.procedure
+        if procedure is None or procedure.error > _STAGES_HELP * procedure.one_law_error:
+            return False
+        return (
+            procedure.error
+            < _NEARLY_AS_WELL * self.fits.plain.attempts[0].error + _ALL_BUT_EXPLAINED
+        )
+
+    def _bounded(self, name: str, method: str, steps: Sequence[Step]) -> Candidate:
+        study, names = self.fits.study, Names([*self.fits.study.logs.table, *targets_of(steps)])
+        tests = study.specification.requirements
+        return Candidate(name, method, with_bounds(steps, tests, study.logs.actuators, names))
+
+    def _error(self, candidate: Candidate) -> float:
+        logs = self.fits.study.logs
+        return unexplained_by(settled(candidate.steps, logs.actions), logs)
+
+    def _holds_up(self, candidate: Candidate) -> bool:
+        findings = assess(candidate, self.plant, CHOOSING).findings() if self.plant else ()
+        stated = self.fits.study.problem.conditions
+        needed = (
+            1.0 if f.requirement.subject in stated else f.operator_met - _SLIPS for f in findings
+        )
+        return all(each.met >= share for each, share in zip(findings, needed, strict=True))
+
+
+def _beats(tuned: Evidence, plain: Evidence) -> bool:
+    """Whether tuning has earned its place, in scenarios that it never saw."""
+    keeps_up = tuned.success(REPLAY) >= plain.success(REPLAY) - _SLIPS
+    return keeps_up and tuned.cost < plain.cost and tuned.jobs_done.mean() >= _HOPELESS

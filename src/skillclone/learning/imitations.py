@@ -1,0 +1,97 @@
+"""The clones that need no plant model, each fitted only if it is asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from skillclone.controllers.steps import Signal, needed_steps
+from skillclone.imitation.loops import Loops, fit_loops
+from skillclone.imitation.plain import Imitation, imitate
+from skillclone.imitation.probes import quick_error, tells_of_a_loop
+from skillclone.imitation.rates import filtered_rates, input_rates
+from skillclone.imitation.reaction import reaction_delay
+from skillclone.imitation.vocabulary import (
+    Vocabulary,
+    absolute_features,
+    knowledge,
+    plain_vocabulary,
+)
+from skillclone.problem.study import Study
+from skillclone.program.builder import Names
+from skillclone.settings import Settings
+from skillclone.stages import Procedure, learn_procedure
+
+_NEARLY_EXACT = 0.03  # the share of the actions that a small tree leaves unexplained
+_MOST_STAGE_COLUMNS = 40
+
+
+@dataclass(frozen=True)
+class Imitations:
+    """`features` are the user's own."""
+
+    study: Study
+    features: Sequence[Signal]
+    settings: Settings
+    names: Names
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        study, settings, names = self.study, self.settings, self.names.copy()
+        known = knowledge(study.logs, self.features, settings, names)
+        plain = plain_vocabulary(known, settings, names)
+        if settings.formulation != "auto":
+            return plain
+        rates = filtered_rates(study.identified) if study.identified else []
+        rates += input_rates(study.logs, names)
+        return plain.with_signals(rates).with_features([rate.name for rate in rates])
+
+    @cached_property
+    def delay(self) -> int:
+        """The operator's reaction delay, in rows."""
+        return reaction_delay(self.vocabulary) if self.settings.formulation == "auto" else 0
+
+    @cached_property
+    def plain(self) -> Imitation:
+        return self.plain_with(self.delay)
+
+    def plain_with(self, delay: int) -> Imitation:
+        absolute = absolute_features(self.study.logs) if self.settings.formulation == "auto" else []
+        return imitate(self.vocabulary, absolute, delay, self.settings)
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether the operator is a machine that follows a small law."""
+        everything = self.vocabulary.with_features(absolute_features(self.study.logs))
+        return quick_error(everything, self.delay) <= _NEARLY_EXACT and self.plain.is_exact
+
+    @cached_property
+    def loops(self) -> Loops | None:
+        """A PI law for each action, however well or badly that fits."""
+        if not self.settings.wants("direct", "linear") or self.settings.formulation != "auto":
+            return None
+        return fit_loops(self.study.logs, self.names.copy())
+
+    @cached_property
+    def is_loop(self) -> bool:
+        """Whether those laws tell the logs better than any without integral action."""
+        modelled = not self.study.obstacle
+        loops, vocabulary = self.loops, self.vocabulary
+        return loops is not None and tells_of_a_loop(
+            loops, vocabulary, self.delay, modelled=modelled
+        )
+
+    @cached_property
+    def procedure(self) -> Procedure | None:
+        """A state machine, unless one law does the job and none was asked for."""
+        study, settings, names = self.study, self.settings, self.names.copy()
+        asked = settings.method == "stages"
+        if not (asked or (settings.method == settings.model == "auto" and settings.is_free)):
+            return None
+        states = [*study.logs.states, *study.idle[: _MOST_STAGE_COLUMNS - len(study.logs.states)]]
+        logs = replace(study.logs, states=tuple(n for n in study.logs.table if n in states))
+        logs = logs.without([each.name for each in study.memories])
+        known = knowledge(logs, self.features, settings, names)
+        found = learn_procedure(known.logs, names, features=known.features, insist=asked)
+        return found and replace(
+            found, steps=needed_steps([*known.signals, *found.steps], logs.actions)
+        )

@@ -1,0 +1,1 @@
+"""Which rows and columns to learn from, and the role of each column."""

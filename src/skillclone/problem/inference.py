@@ -1,0 +1,136 @@
+"""Reading the control problem from the logs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from skillclone.angles import distance
+from skillclone.arrays import Array, Indices
+from skillclone.controllers.specification import Specification
+from skillclone.expr.printing import format_expr
+from skillclone.fitting.selection import least_squares
+from skillclone.logs.demonstrations import Demonstrations
+from skillclone.problem.bounds import can_be_enforced
+from skillclone.problem.finish import Finish, find_finish
+from skillclone.problem.objective import with_objective
+from skillclone.problem.problem import Problem
+from skillclone.problem.variables import Attempts, Role, Variable, describe, endings_in
+from skillclone.settings import Pace
+
+_MOMENTS = 60  # at which a run is seen
+_SHORTEST_RUN, _LONG_RUN, _LONGEST_RUN = 30, 600, 3000  # steps
+_USUAL_LENGTH = 0.8  # the quantile of the episodes' lengths
+_SPARE_TIME, _TIME_TO_SETTLE = 1.5, 300  # where episodes differ in length: a factor, and steps
+_FRAGMENT = 0.2  # of the usual length; a shorter piece of log is not replayed
+_SETTLED = 0.12  # of its reach: a state that ends this close to one value was brought there
+_NEARLY_ALL = 0.9  # of the attempts
+_CALM = 0.3  # of its reach: no state may still be swinging by more
+_TRACKS = 0.1  # the error at the end of the attempts, against the reference's own deviation
+
+
+def infer_problem(
+    logs: Demonstrations,
+    noise: dict[str, Array],
+    modes: Sequence[str],
+    stated: Specification,
+    pace: Pace,
+    *,
+    guessed: bool,
+) -> Problem:
+    """`logs` hold the good episodes, up to where the job is done or any of the `modes` comes on."""
+    windows = _windows(logs)
+    finish = (
+        Finish(stated.until, stated=True) if stated.until else find_finish(logs, marked=bool(modes))
+    )
+    variables, tolerances = _variables(logs, modes, windows), dict(stated.tolerances)
+    goals = _resting_places(logs, variables, windows) if guessed and (modes or not finish) else {}
+    goals |= {name: variables[name].rest for name in tolerances if name in logs.states}
+    logs = replace(logs, goals={**logs.goals, **goals, **logs.goals})
+    variables = {
+        name: replace(each, stated=tolerances.get(name))
+        for name, each in _variables(logs, modes, windows).items()
+    }
+    lengths = np.diff(windows)[:, 0]
+    steps = np.quantile(lengths, _USUAL_LENGTH)
+    if finish or (logs.goals and np.ptp(lengths) > lengths.max() / 10):
+        # Episodes that were cut short say little about how long the job takes.
+        steps = max(_SPARE_TIME * steps, _TIME_TO_SETTLE * bool(logs.goals))
+    steps = int(np.clip(steps, _SHORTEST_RUN, _LONGEST_RUN))
+    stride = max(1, round(steps / _MOMENTS))
+    conditions = {format_expr(test): test for test in stated.requirements}
+    enforced = frozenset(
+        k for k, test in conditions.items() if can_be_enforced(test, logs.actuators)
+    )
+    steps = steps // stride * stride
+    problem = Problem(
+        variables, finish, logs, noise, windows, steps, stride, guessed, conditions, enforced
+    )
+    return with_objective(problem, pace)
+
+
+def with_references(logs: Demonstrations) -> Demonstrations:
+    """`logs`, in which each outside input that a state is brought to has become its reference."""
+    if logs.goals:
+        return logs
+    goals: dict[str, str | float] = {}
+    for source in logs.disturbances:
+        aim = replace(logs, goals={source: source})
+        rows = np.concatenate(endings_in(aim, _windows(aim)))
+        values = logs.table[source][rows]
+        misses = {
+            name: np.mean(distance(logs.table[name][rows], values, angle=name in logs.angles) ** 2)
+            for name in logs.states
+            if name not in (*logs.disturbances, *goals)
+        }
+        state = min(misses, key=misses.__getitem__, default="")
+        if state and misses[state] < _TRACKS**2 * values.var():
+            goals[state] = source
+    return replace(logs.without([*map(str, goals.values())]), goals=goals)
+
+
+def _windows(logs: Demonstrations) -> Indices:
+    """Each stretch of the logs. A very long one is cut into pieces that each hold some attempts."""
+    references, pieces = logs.columns(logs.goal_columns), []
+    for first, end in zip(logs.edges, logs.edges[1:], strict=False):
+        firsts = np.unique(Attempts.under(references[first:end]).firsts)
+        attempt = np.median(np.diff(firsts, append=end - first))
+        count = int(np.ceil((end - first) / np.clip(2 * attempt, _LONG_RUN, _LONGEST_RUN)))
+        cuts = np.linspace(first, end, count + 1).astype(np.int64)
+        pieces.append(np.column_stack([cuts[:-1], cuts[1:]]))
+    windows = np.vstack(pieces)
+    lengths = np.diff(windows)[:, 0]
+    return windows[lengths >= _FRAGMENT * np.quantile(np.repeat(lengths, lengths), 0.5)]
+
+
+def _variables(logs: Demonstrations, modes: Sequence[str], windows: Indices) -> dict[str, Variable]:
+    roles: dict[str, Role] = dict.fromkeys(logs.states, "state")
+    roles |= dict.fromkeys(logs.actions, "action")
+    roles |= dict.fromkeys(logs.disturbances, "disturbance")
+    roles |= dict.fromkeys(logs.goal_columns, "reference")
+    roles |= dict.fromkeys(modes, "mode")
+    endings = endings_in(logs, windows)
+    return {name: describe(logs, name, role, endings) for name, role in roles.items()}
+
+
+def _resting_places(
+    logs: Demonstrations, variables: dict[str, Variable], windows: Indices
+) -> dict[str, str | float]:
+    """The states that the operator brought to one value, if all the states came to rest."""
+    states = [each for each in variables.values() if each.role == "state"]
+    endings = endings_in(logs, windows)
+    last, ends = np.concatenate(endings), np.array([rows[[0, -1]] for rows in endings]).T
+    places: dict[str, str | float] = {}
+    for each in states:
+        errors = distance(logs.table[each.name], each.rest, angle=each.angle)
+        drift = np.median(distance(*errors[ends], angle=each.angle))
+        if abs(drift) > _CALM * each.reach or each.wobble > _CALM * each.reach:
+            return {}
+        misses = [np.sqrt(np.mean(errors[rows] ** 2)) for rows in endings]
+        if np.quantile(misses, _NEARLY_ALL) < _SETTLED * each.reach:
+            # A state that follows an outside input is at rest only because that input is.
+            inputs = logs.columns(logs.disturbances)[last]
+            inputs, left = inputs - inputs.mean(axis=0), errors[last] - errors[last].mean()
+            if np.var(left - inputs @ least_squares(inputs, left)) >= left.var() / 2:
+                places[each.name] = each.rest
+    return places

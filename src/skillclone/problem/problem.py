@@ -1,0 +1,131 @@
+"""A control problem as a value: what a run costs, and what it must do to count as a success."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from skillclone.arrays import Array, Indices, Mask
+from skillclone.expr.nodes import Expr
+from skillclone.logs.demonstrations import Demonstrations
+from skillclone.problem.finish import Finish
+from skillclone.problem.measures import Measures
+from skillclone.problem.trajectories import Trajectories
+from skillclone.problem.variables import Role, Variable, endings_in
+
+_PRICE_OF_FAILURE = 0.5
+_WORST = 1e7  # a runaway's sum of squares
+
+
+class Residual(NamedTuple):
+    """(measure - allowed) / scale, if positive. `allowed` grows with a course's slack."""
+
+    measure: str
+    subject: str
+    scale: float
+    allowed: float = 0.0
+
+
+@dataclass(frozen=True)
+class CostTerm:
+    """weight * log(1 + the sum of the squared residuals).
+
+    The logarithm keeps one hopeless scenario from outweighing the others. It also lets a term pull
+    hardest where it can nearly be met: an erratic operator's path hardly binds a clone.
+    """
+
+    name: str
+    weight: float
+    residuals: tuple[Residual, ...]
+
+
+class Requirement(NamedTuple):
+    """measure <= limit. It is of the `job`, or else of the operator's manner.
+
+    A limit on manner grows with a course's slack.
+    """
+
+    measure: str
+    subject: str
+    limit: float
+    job: bool = False
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The job that the logs show, and the operator's way of doing it.
+
+    Attributes:
+        logs: The good episodes, with every state of the plant and without sensor noise.
+        noise: What each reading held beyond that.
+        windows: The pieces of them that are replayed, as (window, first and last-plus-one row).
+        steps: The length of a run.
+        stride: The steps from one moment at which a run is seen to the next.
+        guessed: Whether the goals were read from the logs, as the user stated none.
+        conditions: The user's requirements, by their text.
+        enforced: Those of them that bound an action, and so can hold by construction.
+    """
+
+    variables: dict[str, Variable]
+    finish: Finish | None
+    logs: Demonstrations
+    noise: dict[str, Array]
+    windows: Indices
+    steps: int
+    stride: int
+    guessed: bool
+    conditions: dict[str, Expr]
+    enforced: frozenset[str]
+    terms: tuple[CostTerm, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+
+    @cached_property
+    def goals(self) -> dict[str, str | float]:
+        return {name: each.goal for name, each in self.variables.items() if each.goal is not None}
+
+    @property
+    def has_aim(self) -> bool:
+        """Whether there is more to do than to move as the operator did."""
+        return bool(self.goals or self.finish)
+
+    @cached_property
+    def attempt_steps(self) -> float:
+        """The steps of a run that fall to one attempt at a goal."""
+        return self.steps * len(self.windows) / len(endings_in(self.logs, self.windows))
+
+    def named(self, *roles: Role) -> list[str]:
+        return [name for name, each in self.variables.items() if each.role in roles]
+
+    def measures(self, runs: Trajectories) -> Measures:
+        return Measures(runs, self.variables)
+
+    def cost(self, runs: Trajectories) -> Array:
+        """The sum of the terms, and a price for failing any requirement, as (member, scenario)."""
+        failed = ~self.successes(runs)
+        return sum(self.term_costs(runs).values(), np.where(failed, _PRICE_OF_FAILURE, 0.0))
+
+    def successes(self, runs: Trajectories, *, only_the_job: bool = False) -> Mask:
+        shape = next(iter(runs.totals.values())).shape
+        checks = [met for each, met in self.checks(runs).items() if each.job or not only_the_job]
+        return np.all([np.ones(shape, dtype=bool), *checks], axis=0)
+
+    def term_costs(self, runs: Trajectories) -> dict[str, Array]:
+        """Each term's cost, as (member, scenario)."""
+        measure, costs = self.measures(runs), {}
+        for term in self.terms:
+            with np.errstate(all="ignore"):
+                squares = sum(
+                    (np.maximum(measure(*of) - allowed * runs.course.slack, 0) / scale) ** 2
+                    for *of, scale, allowed in term.residuals
+                )
+            costs[term.name] = term.weight * np.log1p(np.fmin(squares, _WORST))
+        return costs
+
+    def checks(self, runs: Trajectories) -> dict[Requirement, Mask]:
+        """Whether each requirement is met, as (member, scenario)."""
+        measure, slack = self.measures(runs), runs.course.slack
+        return {
+            each: measure(each.measure, each.subject) <= each.limit * (1 if each.job else slack)
+            for each in self.requirements
+        }

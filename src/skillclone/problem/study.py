@@ -1,0 +1,141 @@
+"""All that is learned from the logs before any controller: columns, plant and problem."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from skillclone.angles import distance
+from skillclone.controllers.specification import Specification
+from skillclone.controllers.steps import Signal
+from skillclone.errors import OptionError
+from skillclone.expr.nodes import Call, Expr, names_in
+from skillclone.expr.printing import format_expr
+from skillclone.fitting.predictions import with_states
+from skillclone.identification.identified import Identified
+from skillclone.identification.modelling import model_plant
+from skillclone.identification.traces import Traces
+from skillclone.logs.angles import in_radians
+from skillclone.logs.demonstrations import Demonstrations
+from skillclone.preprocessing.columns import join_angles
+from skillclone.preprocessing.episodes import before_events, good_episodes, thinned_logs
+from skillclone.preprocessing.screening import screen
+from skillclone.problem.inference import infer_problem, with_references
+from skillclone.problem.problem import Problem
+from skillclone.program.builder import Names
+from skillclone.program.tables import evaluate
+from skillclone.settings import Pace
+
+_ROWS_TO_IMITATE, _ROWS_TO_REPLAY, _ROWS_TO_IDENTIFY = 40_000, 12_000, 4_000
+_UNSTATED = Specification()
+
+
+@dataclass(frozen=True)
+class Study:
+    """What the logs show.
+
+    Attributes:
+        logs: The episodes to imitate, with only the columns that matter.
+        conversions: Signals that only restate columns, such as an angle from its sine and cosine.
+        memories: Signals that stand in for inner states of the plant.
+        modes: Flags that end the motion, such as a contact. They are among the states of `logs`.
+        idle: Columns that no single law or equation needs, though one stage of a job might.
+        identified: The plant model, if one could be fitted.
+        obstacle: If controllers cannot be rehearsed in it, a sentence that says why.
+    """
+
+    logs: Demonstrations
+    conversions: tuple[Signal, ...]
+    memories: tuple[Signal, ...]
+    modes: tuple[str, ...]
+    idle: tuple[str, ...]
+    identified: Identified | None
+    problem: Problem
+    obstacle: str
+    notes: tuple[str, ...]
+    specification: Specification
+
+
+def study_logs(
+    logs: Demonstrations,
+    names: Names,
+    stated: Specification = _UNSTATED,
+    pace: Pace = "operator",
+    needed: Collection[str] = (),
+) -> Study:
+    """The `needed` columns are kept, as are those that the user `stated` something of."""
+    logs, turns = in_radians(logs, names.fresh)
+    converted = _in_radians(stated, turns)
+    good, notes = good_episodes(logs)
+    if len(sample := thinned_logs(good, _ROWS_TO_IMITATE)) < len(good):
+        notes.append(
+            f"Learned from {len(sample):,} rows, in blocks spread across all {len(good):,}."
+        )
+    joined, angles = join_angles(thinned_logs(logs, _ROWS_TO_IDENTIFY), names)
+    good = _in_roles(with_states(sample, angles), joined)
+    screened = screen(
+        joined,
+        good,
+        [
+            *needed,
+            *dict(converted.tolerances),
+            *names_in(*stated.requirements, stated.until or 0.0),
+        ],
+    )
+    model = model_plant(screened.traces, screened.columns, names)
+    identified, obstacle, modes = model.identified, model.obstacle, screened.modes
+    good = replace(good.without(screened.dropped), disturbances=tuple(screened.traces.inputs))
+    good = with_states(good, model.memories)
+
+    moving = thinned_logs(good, _ROWS_TO_REPLAY)
+    moving = moving.select(before_events(moving, modes)).without(modes) if modes else moving
+    moving = _until(moving, stated.until) if stated.until else moving
+    readings = moving.table
+    if not (obstacle or len(Traces(moving).double_steps)):
+        obstacle = "The episodes worth imitating are too short to show the task."
+    if identified and not obstacle:
+        moving = identified.estimate(Traces(moving))
+    noise = {
+        name: distance(readings[name], moving.table[name], angle=name in moving.angles)
+        for name in moving.states
+        if name in readings
+    }
+    moving = with_references(moving)
+    if moving.goals != good.goals:
+        good = replace(good.without(moving.goal_columns), goals=moving.goals)
+        notes += [f"Took {goal!r} as the set-point of {n!r}." for n, goal in good.goals.items()]
+    problem = infer_problem(moving, noise, modes, converted, pace, guessed=not logs.goals)
+    return Study(
+        good,
+        (*turns, *angles),
+        model.memories,
+        tuple(modes),
+        tuple(screened.idle),
+        identified,
+        problem,
+        obstacle,
+        (*notes, *screened.notes),
+        stated,
+    )
+
+
+def _in_radians(stated: Specification, turns: Sequence[Signal]) -> Specification:
+    """With each tolerance on an angle in other units put on its column in radians."""
+    tolerances = dict(stated.tolerances)
+    for signal in turns:
+        match signal.expr:
+            case Call("div", (str() as column, float() as radian)) if column in tolerances:
+                tolerances[signal.name] = tolerances.pop(column) / radian
+    return Specification(stated.requirements, tuple(tolerances.items()), stated.until)
+
+
+def _until(logs: Demonstrations, test: Expr) -> Demonstrations:
+    """The rows of each episode before the job is done."""
+    flagged = replace(logs, table={"done": evaluate([test], logs.table, logs.edges)[:, 0]})
+    before = before_events(flagged, ["done"])
+    if before.sum() < 2 * logs.episode_count:
+        raise OptionError(f"{format_expr(test)} holds as the logs begin, so it cannot end the job.")
+    return logs.select(before)
+
+
+def _in_roles(logs: Demonstrations, like: Demonstrations) -> Demonstrations:
+    roles = ("states", "goals", "angles", "disturbances")
+    return replace(logs, **{role: getattr(like, role) for role in roles})
