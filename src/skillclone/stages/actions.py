@@ -12,9 +12,10 @@ from skillclone.logs.demonstrations import Demonstrations
 from skillclone.stages.regression import FREEDOM
 
 _LEAST_NOISE = 0.04  # of an action's spread: finer detail is not worth a stage
-_LEVEL_NOISE = 0.2  # of the least gap between levels, so that a wrong level is a plain outlier
+_LEVEL_NOISE = 0.1  # of the least gap between levels, so that a wrong level is a plain outlier
 _FEW_VALUES = 4  # an action that takes no more is treated as discrete
 _LONGEST_HOLD = 8.0  # rows: longer holds are more likely stages than inattention
+_MAD = 1.4826  # a normal distribution's deviation, over its median absolute deviation
 _PLATEAU = 0.08  # the share of rows at an action's extreme that shows a limit of the operator's own
 
 
@@ -45,8 +46,7 @@ class Actions:
     @cached_property
     def hold(self) -> float:
         """For how many rows the operator usually leaves the continuous actions as they are."""
-        values = self.values[~np.array(self.discrete)]
-        moved = np.flatnonzero(np.diff(values, axis=1).any(axis=0))
+        moved = np.flatnonzero(np.diff(self.values[~np.array(self.discrete)], axis=1).any(axis=0))
         return min(float(np.median(np.diff(moved))), _LONGEST_HOLD) if len(moved) > 1 else 1.0
 
     def losses(self, wishes: Array, rows: Indices | slice = slice(None)) -> Array:
@@ -71,7 +71,7 @@ def logged_actions(logs: Demonstrations) -> Actions:
             limits.append((actuator.low, actuator.high))
         else:
             noise.append(max(_tremor(column, actuator), _LEAST_NOISE * column.std()))
-            limits.append(_kept_limits(column, actuator, noise[-1]))
+            limits.append(_kept_limits(column, np.array([actuator.low, actuator.high]), noise[-1]))
     bases = np.zeros_like(values)
     return Actions(
         values,
@@ -88,13 +88,13 @@ def _tremor(column: Array, actuator: Actuator) -> float:
     moves = column[np.diff(column, prepend=np.inf) != 0]
     free = (actuator.low < moves) & (moves < actuator.high)
     bends = np.diff(moves, 2)[free[2:] & free[1:-1] & free[:-2]]
-    return 1.4826 * float(np.median(np.abs(bends))) / np.sqrt(6) if len(bends) else 0.0
+    return _MAD * float(np.median(np.abs(bends))) / np.sqrt(6) if len(bends) else 0.0
 
 
-def _kept_limits(column: Array, actuator: Actuator, noise: float) -> tuple[float, float]:
+def _kept_limits(column: Array, widest: Array, noise: float) -> tuple[float, float]:
     """An operator who cruises at part of full speed piles rows up there, with none beyond."""
     limits = []
-    for sign, limit in ((-1, actuator.low), (1, actuator.high)):
+    for sign, limit in zip((-1, 1), widest, strict=True):
         values = sign * column
         plateau = np.quantile(values, 1 - _PLATEAU / 2)
         for _ in range(3):

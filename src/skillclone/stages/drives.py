@@ -1,6 +1,6 @@
 """Which column each action drives, by a first-order fit: rate = gain*action - column/lag + c."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,9 @@ from skillclone.arrays import Array, Indices
 from skillclone.logs.demonstrations import Demonstrations
 
 _WINDOWS_PER_RUN = 30  # rates are taken over windows, so that sensor noise does not drown them
-_LAGS_PER_RUN = 3
+_LAGS_PER_RUN = 3  # a column that is slower to settle is taken for an integrator
+_IS_RATE = 0.85  # the least correlation of a speed with its position's rate
+_STILL = 0.01  # of the spread of a column's rate
 _LEAST_FIT = 0.3  # below this share of a column's rate, an action is not said to drive it
 
 
@@ -18,13 +20,16 @@ class Drive:
 
     `fit` is the share of its rate that this explains. `lag` is the time, in rows and with the dead
     time, in which the column settles under a steady action; infinite if a run is too short
-    for that.
+    for that. If the column is the rate of another, as a speed is, that is its `position`, and
+    `direction` is the sign with which it moves.
     """
 
     column: str
     gain: float
     lag: float
     fit: float
+    position: str = ""
+    direction: float = 0.0
 
     @property
     def integrates(self) -> bool:
@@ -70,11 +75,25 @@ def find_drives(logs: Demonstrations) -> dict[str, Drive]:
                     else np.inf
                 )
                 found.append((action, Drive(column, float(gain), float(lag), float(fit))))
+    # A load that is carried for most of a run fits as well as the hand, but is at times still.
+    stirring = np.abs(states[rows + span] - states[rows]) > _STILL * span * rates.std(axis=0)
+    moving = dict(zip(logs.states, stirring.mean(axis=0), strict=True))
     drives: dict[str, Drive] = {}
-    for action, drive in sorted(found, key=lambda pair: -pair[1].fit):
+    for action, drive in sorted(
+        found, key=lambda pair: -pair[1].fit * (1 + moving[pair[1].column])
+    ):
         taken = action in drives or any(drive.column == d.column for d in drives.values())
         if drive.fit > _LEAST_FIT and not taken:
             drives[action] = drive
+    driven = [logs.states.index(drive.column) for drive in drives.values()]
+    likeness = _unit(levels[:, driven]).T @ _unit(rates)
+    likeness[:, driven] = 0
+    for action, row in zip(list(drives), likeness, strict=True):
+        if abs(row[best := np.abs(row).argmax()]) > _IS_RATE:
+            direction = float(np.sign(row[best]))
+            drives[action] = replace(
+                drives[action], position=logs.states[best], direction=direction
+            )
     return drives
 
 
@@ -97,3 +116,7 @@ def _means(columns: Array, rows: Indices, span: int) -> Array:
 
 def _centred(columns: Array) -> Array:
     return columns - columns.mean(axis=0)
+
+
+def _unit(columns: Array) -> Array:
+    return columns / (np.linalg.norm(columns, axis=0) + 1e-300)

@@ -16,6 +16,7 @@ from skillclone.stages.visits import ENDED, Visits, extra_losses, visits_to
 from skillclone.wording import counted
 
 _SIDE_EXIT = 3.0  # units that any exit but a stage's main one must save
+_BLIND = 1.5  # a timer's regret counts so much more, as it will not follow a changed plant
 _MOST_EXITS = 3
 _OUTLIER = 3.0  # units of regret beyond which one visit counts less and less
 
@@ -102,20 +103,19 @@ def _best_way(
     early, late = (scale * np.log1p(costs / scale) for costs in (regrets.early, regrets.late))
     robust = replace(regrets, early=early, late=late)
     scans = np.stack([robust.scan(values), robust.scan(-values)], axis=1)
+    scans[0, :, 0] *= _BLIND
     index, under = divmod(int((scans[:, :, 0] + prices).argmin()), 2)
     cost, low, high = scans[index, under]
     if not np.isfinite(cost + prices[index, under]):
         return None
     sign, gauge, threshold = 1 - 2 * under, gauges[index], between(low, high)
-    saving = regrets.never - regrets.cost(sign * values[index], threshold) - prices[index, under]
+    regret = regrets.cost(sign * values[index], threshold) * (1 if index else _BLIND)
+    saving = regrets.never - regret - prices[index, under]
     if index == 0:
-        steps = int(threshold) + 1
-        return Way(
-            call("ge", gauge.expr, steps),
-            target,
-            saving,
-            f"for {counted(steps, 'step')}",
-            timed=True,
+        test, words = (
+            call("ge", gauge.expr, int(threshold) + 1),
+            counted(int(threshold) + 1, "step"),
         )
+        return Way(test, target, saving, f"for {words}", timed=True)
     test = call("lt" if under else "gt", gauge.expr, sign * threshold + 0.0)
     return Way(test, target, saving, gauge.until(bool(under), sign * threshold + 0.0))

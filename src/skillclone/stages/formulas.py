@@ -46,22 +46,25 @@ class Servo:
 
 
 def servo(evidence: Evidence, action: int, law: Sum) -> Servo | None:
-    """The law as a servo, if it is one gain on one of the action's own relations."""
-    if len(law.terms) != 1 or not evidence.relations.favoured[action, law.terms[0]]:
+    """The law as a servo, if it is one gain on a relation of the action's own, damping apart."""
+    relations = evidence.relations
+    if not law.terms or not relations.favoured[action, law.terms[0]] or not law.gains[0]:
+        return None
+    if law.terms[1:] not in ((), (relations.damping[action, law.terms[0]],)):
         return None
     tolerance = _ROUNDING * evidence.actions.noise[action] / abs(law.gains[0])
     return Servo(law.gains[0], law.terms[0], rounded(law.intercept / law.gains[0], tolerance))
 
 
 def formula(evidence: Evidence, action: int, law: Sum) -> Linear:
-    if found := servo(evidence, action, law):
-        relation = evidence.relations.each[found.term].expr
-        if isinstance(relation, str) and found.gain < 0 and found.offset:
-            return Linear((Term(-found.gain, minus(-found.offset, relation)),))
-        return Linear((Term(found.gain, found.error(evidence)),))
     exprs = [evidence.relations.each[term].expr for term in law.terms]
-    intercept = rounded(law.intercept, _ROUNDING * evidence.actions.noise[action] * bool(exprs))
-    return Linear(tuple(map(Term, law.gains, exprs)), intercept)
+    terms = list(map(Term, law.gains, exprs))
+    if not (found := servo(evidence, action, law)):
+        tolerance = _ROUNDING * evidence.actions.noise[action] if terms else 0.0
+        return Linear(tuple(terms), rounded(law.intercept, tolerance))
+    if isinstance(exprs[0], str) and found.gain < 0 and found.offset:
+        return Linear((Term(-found.gain, minus(-found.offset, exprs[0])), *terms[1:]))
+    return Linear((Term(found.gain, found.error(evidence)), *terms[1:]))
 
 
 def tidy_laws(evidence: Evidence, found: Segmentation) -> list[StageLaw]:

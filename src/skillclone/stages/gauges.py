@@ -13,7 +13,8 @@ from skillclone.stages.formulas import Servo, servo
 from skillclone.stages.laws import Evidence, StageLaw
 from skillclone.stages.relations import PEER, STRANGER
 
-_TIMER = 2.0  # units: a timer is blind to what happens, so it must match better than a sensor
+# In units, as the prices of relations are.
+_TIMER = 2.0
 _ARRIVING = 0.6  # a test that a stage has got where its own law takes it
 _LEAVING = 0.9  # and one that the law of the stage ahead is needed again
 _NEAR = 0.25  # of an error's range: a servo that never comes so near its mark has no place

@@ -8,10 +8,11 @@ import numpy as np
 from skillclone.arrays import Array, Indices
 from skillclone.stages.actions import Actions
 from skillclone.stages.regression import robust_fit, sparse_fit
-from skillclone.stages.relations import CLOCK, OTHER, Relations
+from skillclone.stages.relations import CLOCK, Relations
 
 _UNIT = 1e-3  # of the loss of constant actions
 _LEAST_UNIT = 4.0  # nats: about what the luckiest of many idle relations explains
+_FURTHER, _FURTHER_ROW = 2.0, 0.1  # the surcharge on each further term: units, and nats a row
 _ROWS_TO_FIT = 250  # a few numbers need no more
 
 
@@ -61,7 +62,7 @@ class Evidence:
         return wishes
 
     def losses(self, law: StageLaw, rows: Indices, clock: Array) -> Array:
-        """(action, row)"""
+        """The loss of the law on `rows` as (action, row), where its clock reads `clock`."""
         ramps = np.array([[each.ramp] for each in law])
         return self.actions.losses(self.wishes(law, rows) + ramps * clock, rows)
 
@@ -80,9 +81,10 @@ class Evidence:
                 features,
                 *self._target(index, rows[picks]),
                 relations.prices[index] * self.unit * share,
-                (OTHER * self.unit + 0.1 * len(rows)) * share,
+                (_FURTHER * self.unit + _FURTHER_ROW * len(rows)) * share,
                 relations.favoured[index],
                 relations.feedback[index],
+                relations.damping[index],
             )
             law.append(Sum(gains[0], tuple(terms.tolist()), tuple(gains[1:]), price / share))
         return tuple(law)

@@ -4,48 +4,63 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from skillclone.arrays import Mask
+from skillclone.arrays import Indices, Mask
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.stages.actions import Actions
 from skillclone.stages.drives import Drive, unwrapped
 
 _SHORTEST = 5  # rows
 _AT_REST = 3.5  # deviations of tremor
-_STILL = 0.05  # of a column's range: the most that it moves in a pause
+_STILL = 0.05  # of a driven column's range: the most that it moves in the later half of a pause
+_SIGNAL = 0.5  # of another column's range: a jump that the operator was waiting for
+_REST = 0.3  # of the rows before it: enough of a final rest to learn it, and not drown the work
 _HABIT = 0.7  # the share of runs that must pause at one point for it to be part of the skill
-_SAME_POINT = 0.1  # of the way
+_POINTS, _SAME_POINT = 30, 2  # along the way, and how many apart still count as one
 
 
 def working_rows(logs: Demonstrations, actions: Actions, drives: Mapping[str, Drive]) -> Mask:
-    """All rows but idle openings and stray pauses.
+    """All rows but idle openings, stray pauses, and the most of a long final rest.
 
-    The final rest is kept, and so is a wait that most runs make or that a signal ends.
+    A wait is kept if most runs make it, or if a signal ends it.
     """
     keep, smooth = np.ones(len(logs), dtype=bool), ~np.array(actions.discrete)
-    if not smooth.any():
-        return keep
     sizes = np.abs(actions.values[smooth]) / actions.noise[smooth, None]
-    idle = (sizes < _AT_REST).all(axis=0)
-    names = (*logs.states, *logs.goal_columns)
-    columns = unwrapped(logs, names)
-    columns /= np.ptp(columns, axis=0) + 1e-300
-    outside = [name not in [drive.column for drive in drives.values()] for name in names]
-    runs, edges, effort = actions.run_of_row, actions.edges, np.cumsum(sizes.sum(axis=0) * ~idle)
-    bounds = np.union1d(np.flatnonzero(np.diff(idle)) + 1, edges)
-    pauses = []
-    for index in np.flatnonzero(idle[bounds[:-1]] & (np.diff(bounds) >= _SHORTEST)):
-        start, end = bounds[index : index + 2]
-        first, last = edges[runs[start]], edges[runs[start] + 1] - 1
-        if end > last or np.ptp(columns[start:end], axis=0).max(initial=0) > _STILL:
-            continue
-        if np.abs(columns[end] - columns[end - 1])[outside].max(initial=0) <= 2 * _STILL:
-            way = (effort[start] - effort[first]) / max(effort[last] - effort[first], 1e-12)
-            pauses.append((start, end, way, start == first))
-    made = np.zeros((len(edges) - 1, round(3 / _SAME_POINT) + 1), dtype=bool)
-    for start, _, way, opening in pauses:
-        cell = round(3 * way / _SAME_POINT)
-        made[runs[start], max(cell - 2, 0) : cell + 3] |= not opening
-    habitual = made.mean(axis=0) >= _HABIT
-    for start, end, way, opening in pauses:
-        keep[start:end] = not opening and habitual[round(3 * way / _SAME_POINT)]
+    idle, edges = (sizes < _AT_REST).all(axis=0) & smooth.any(), actions.edges
+    driven = [drives[a].column for a in np.compress(smooth, logs.actions) if a in drives]
+    starts, ends = _pauses(logs, idle, edges, driven)
+    last = np.isin(ends, edges)
+    for start, end in zip(starts[last], ends[last], strict=True):
+        worked = start - edges[actions.run_of_row[start]]
+        keep[start + max(round(_REST * worked), 2 * _SHORTEST) : end] = False
+    starts, ends = starts[~last], ends[~last]
+    runs, effort = actions.run_of_row[starts], np.cumsum(sizes.sum(axis=0) * ~idle)
+    before, after = effort[edges[:-1]][runs], effort[edges[1:] - 1][runs]
+    points = np.rint(_POINTS * (effort[starts] - before) / (after - before)).astype(np.int64)
+    openings, made = starts == edges[runs], np.zeros((len(edges) - 1, _POINTS + 1), dtype=bool)
+    for run, point in zip(runs[~openings], points[~openings], strict=True):
+        made[run, max(point - _SAME_POINT, 0) : point + _SAME_POINT + 1] = True
+    habitual = made.mean(axis=0)[points] >= _HABIT
+    for start, end, kept in zip(starts, ends, habitual & ~openings, strict=True):
+        keep[start:end] = kept
     return keep
+
+
+def _pauses(
+    logs: Demonstrations, idle: Mask, edges: Indices, driven: list[str]
+) -> tuple[Indices, Indices]:
+    """The starts and ends of the idle spells in which all comes to rest, and no signal is given."""
+    bounds = np.union1d(np.flatnonzero(np.diff(idle)) + 1, edges)
+    spells = idle[bounds[:-1]] & (np.diff(bounds) >= _SHORTEST)
+    starts, ends = bounds[:-1][spells], bounds[1:][spells]
+    middles = (starts + ends) // 2
+    moved = unwrapped(logs, tuple(driven) or logs.states)
+    drift = np.abs(moved[ends - 1] - moved[middles])
+    still = (drift <= _STILL * np.ptp(moved, axis=0)).all(axis=1)
+    others = unwrapped(
+        logs, tuple(n for n in (*logs.states, *logs.goal_columns) if n not in driven)
+    )
+    early, late = np.abs(
+        np.diff(others[np.array([starts, middles, ends - np.isin(ends, edges)])], axis=0)
+    )
+    signalled = (late > _SIGNAL * np.ptp(others, axis=0) + early).any(axis=1)
+    return starts[still & ~signalled], ends[still & ~signalled]

@@ -22,10 +22,10 @@ _ALONG = 0.9  # the share of its squared moves that a vehicle makes along its he
 _SETS_SPEED = 0.8  # the least correlation of its throttle with its speed
 _GUESSES = 30
 _ROWS_TO_FIT = 300
+_NEW_PLACE = 30.0  # nats that a place must explain beyond those already known
 # As shares of the size of the ground covered:
 _LOOK_AHEAD = 0.08  # how far before a place a driver usually turns for the next
 _PRECISION = 0.002
-_APART = 0.02  # how near two places may be and still count as two
 
 Plane = NDArray[np.complex128]  # points or directions, as x + iy
 
@@ -120,12 +120,13 @@ def place_relations(
         place = np.mean(spots[ends] + _LOOK_AHEAD * size * courses[ends])
         if labels is not None:
             rows, steering = np.flatnonzero(spans == span), logs.actions.index(vehicle.steering)
-            place = _steered_for(place, size, spots, courses, actions, steering, rows)
-        if all(abs(place - other) > _APART * size for other in places):
-            places.append(place)
-            found += vehicle.relations(
-                *(rounded(v, _PRECISION * size) for v in (place.real, place.imag))
-            )
+            steered = _Steering(spots[rows], courses[rows], actions, steering, rows)
+            place = steered.place(place, size)
+            if steered.cost(place) + _NEW_PLACE > min(map(steered.cost, [None, *places])):
+                continue
+        places.append(place)
+        x, y = (rounded(value, _PRECISION * size) for value in (place.real, place.imag))
+        found += vehicle.relations(x, y)
     return found
 
 
@@ -139,34 +140,38 @@ def _spans(spots: Plane, actions: Actions) -> Indices:
     return np.concatenate(spans).astype(np.int64)
 
 
-def _steered_for(
-    guess: complex,
-    size: float,
-    spots: Plane,
-    courses: Plane,
-    actions: Actions,
-    steering: int,
-    rows: Indices,
-) -> complex:
-    """The place whose bearing best explains the steering in `rows`, by a pattern search."""
-    rows = rows[:: len(rows) // _ROWS_TO_FIT + 1]
-    target, noise = actions.values[steering, rows], actions.noise[steering]
-    low, high = (np.full(len(rows), limit) for limit in actions.limits[steering])
+@dataclass(frozen=True)
+class _Steering:
+    """The steering in some `rows`, with the vehicle's spot and course in each."""
 
-    def cost(place: complex) -> float:
-        bearings = np.angle((place - spots[rows]) / courses[rows])
-        gains, loss, _ = robust_fit(bearings[None], np.arange(1), target, low, high, noise)
-        # A straight approach fixes only the direction, and an intercept would aim beside the place.
-        return (
-            loss
-            + abs((place - guess) / (_LOOK_AHEAD * size)) ** 2
-            + len(rows) * (gains[0] / noise) ** 2 / 2
-        )
+    spots: Plane
+    courses: Plane
+    actions: Actions
+    action: int
+    rows: Indices
 
-    place, step = guess, _LOOK_AHEAD * size / 2
-    while step > _PRECISION * size:
-        best = min(
-            (place + step * way for way in (0, *np.exp(1j * np.arange(8) * np.pi / 4))), key=cost
+    def cost(self, place: complex | None) -> float:
+        """The loss in nats of steering by the bearing of `place`, or by nothing."""
+        some = slice(None, None, len(self.rows) // _ROWS_TO_FIT + 1)
+        target, noise = (
+            self.actions.values[self.action, self.rows[some]],
+            self.actions.noise[self.action],
         )
-        place, step = best, step / 2 if best == place else step
-    return place
+        low, high = (np.full(len(target), limit) for limit in self.actions.limits[self.action])
+        bearings = np.angle(((place or 0) - self.spots[some]) / self.courses[some])
+        terms = np.arange(int(place is not None))
+        gains, loss, _ = robust_fit(bearings[None], terms, target, low, high, noise)
+        return loss + len(target) * (gains[0] / noise) ** 2 / 2  # an intercept would aim beside it
+
+    def place(self, guess: complex, size: float) -> complex:
+        """By a pattern search. A straight approach fixes only a direction, so `guess` is a prior."""
+
+        def cost(place: complex) -> float:
+            return self.cost(place) + abs((place - guess) / (_LOOK_AHEAD * size)) ** 2
+
+        ways = 0, *np.exp(1j * np.arange(8) * np.pi / 4)
+        place, step = guess, _LOOK_AHEAD * size / 2
+        while step > _PRECISION * size:
+            best = min((place + step * way for way in ways), key=cost)
+            place, step = best, step / 2 if best == place else step
+        return place

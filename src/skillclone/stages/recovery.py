@@ -36,7 +36,7 @@ def ways_back(evidence: Evidence, draft: Draft, order: list[int]) -> dict[int, W
         if not towards:
             continue
         gap = distance(evidence, towards)
-        things = [relations.column(str(relations.each[each.term].mark)) for each in towards]
+        things = [relations.column(relations.each[each.term].mark) for each in towards]
         for later in order[position + 1 :]:
             rows = np.flatnonzero(labels == later)
             held = np.quantile(gap.values[rows], 0.99)

@@ -146,6 +146,7 @@ def sparse_fit(
     surcharge: float,
     favoured: Mask,
     feedback: Array,
+    damping: Indices,
 ) -> tuple[Indices, Array, float]:
     """Add terms one at a time, while each lowers the loss by more than it costs.
 
@@ -156,13 +157,15 @@ def sparse_fit(
         prices: Of each feature, in nats. Every term after the first costs `surcharge` more.
         favoured: The features that are always tried as the first term.
         feedback: How each feature responds to the action. A law may not feed back positively.
+        damping: For each feature, another that comes with it as the first term; or -1.
 
     Returns:
         The chosen features, the intercept and their gains, and what the terms cost.
     """
     chosen, paid = np.zeros(0, np.int64), 0.0
     gains, loss, weights = robust_fit(features, chosen, target, low, high, noise)
-    for count in range(MOST_TERMS):
+    while len(chosen) < MOST_TERMS:
+        count = len(chosen)
         extra = surcharge if count else 0.0
         if loss < prices.min() + extra:
             break
@@ -174,10 +177,12 @@ def sparse_fit(
             promise[promise.argmax()] = 0.0
         known, best, price = chosen, loss, 0.0
         for feature in np.flatnonzero(tried):
-            trial = np.full(count + 1, feature)
-            trial[:count] = known
+            paired = count == 0 and damping[feature] >= 0
+            trial = np.full(count + 1 + paired, damping[feature])
+            trial[:count], trial[count] = known, feature
             fit = robust_fit(features, trial, target, low, high, noise)
-            stable = _dot(fit[0][1:], feedback[trial]) <= 0
+            loops = fit[0][1:] * feedback[trial]
+            stable = (loops.max() if paired else loops.sum()) <= 0
             if stable and fit[1] + prices[feature] + extra < best:
                 chosen, price = trial, prices[feature] + extra
                 gains, loss, weights = fit

@@ -5,22 +5,31 @@ a *peer*, which is a column on the same axis. Peers are told by how they behave,
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from skillclone.arrays import Array, Mask
+from skillclone.arrays import Array, Indices, Mask
 from skillclone.expr.nodes import Expr, call, minus, total
+from skillclone.expr.numbers import significant
+from skillclone.expr.printing import format_expr
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.tables import evaluate
 from skillclone.stages.actions import episode_edges
 from skillclone.stages.drives import Drive, unwrapped, window
 
 # In units of `Evidence.unit`: how much a relation must explain to be used.
-PEER, PLACE, STRANGER, OTHER = 0.7, 1.0, 2.5, 4.0
+PEER = 0.7  # a driven column against a peer or its goal
+PLACE = 1.0  # a driven column against a constant
+STRANGER = 2.5  # a driven column against a column of no known axis
+OTHER = 6.0
+NONSENSE = 8.0  # a difference of columns on different axes
+
 CLOCK = 0  # the index of the stage's clock, whose values depend on the alignment
 
+_SATURATIONS = (0.15, 0.3, 0.6)  # of the greatest error
 _ALL_PAIRS = 16  # among more columns, only peers and driven columns are subtracted
 _TOGETHER = 0.08  # the share of a column's travel that a peer must have shared
 _ALIKE = 0.2  # the relative difference within which two moves, or two resting places, agree
@@ -49,36 +58,28 @@ class Relation:
 
 @dataclass(frozen=True)
 class Relations:
-    """`values` is (relation, row). `prices` and `feedback` are (action, relation)."""
+    """The relations, and what each is to each action.
+
+    Attributes:
+        values: (relation, row).
+        prices: (action, relation).
+        feedback: (action, relation). The sign with which the action changes it, if that is known.
+        damping: (action, relation). The speed that a law on this position needs too; else -1.
+    """
 
     each: tuple[Relation, ...]
     values: Array
     prices: Array
     feedback: Array
+    damping: Indices
 
-    def column(self, name: str) -> Array:
+    def column(self, name: Expr | None) -> Array:
         """The values of a plain column; zeros if it is not among the relations."""
         return self.values[next((i for i, r in enumerate(self.each) if r.expr == name), CLOCK)]
 
-    @property
+    @cached_property
     def favoured(self) -> Mask:
         return self.prices < OTHER
-
-
-def tabulated(
-    each: Sequence[Relation], logs: Demonstrations, drives: Mapping[str, Drive]
-) -> Relations:
-    """The relations with their values. The first is the clock."""
-    values = np.zeros((len(each), len(logs)))
-    if len(each) > 1:
-        values[1:] = evaluate([r.expr for r in each[1:]], logs.table, logs.edges).T
-    prices = [[r.own_price if r.owner == a else r.price for r in each] for a in logs.actions]
-    feedback = np.zeros((len(logs.actions), len(each)))
-    for index, action in enumerate(logs.actions):
-        if drive := drives.get(action):
-            slopes = [dict(r.slopes).get(drive.column, 0.0) for r in each]
-            feedback[index] = np.sign(drive.gain) * np.array(slopes)
-    return Relations(tuple(each), np.nan_to_num(values), np.array(prices), feedback)
 
 
 def find_relations(
@@ -86,48 +87,82 @@ def find_relations(
 ) -> Relations:
     """Columns, their differences and the goal errors, after the clock and the `known` relations."""
     names = tuple(n for n in (*logs.states, *logs.goal_columns) if np.ptp(logs.table[n]) > 0)
-    owners = {drive.column: action for action, drive in drives.items()}
-    peers = _peers(logs, names, owners)
-    each = {r.expr: r for r in (Relation(clock, 2 * OTHER), *known)}
-    for relation in (*_goal_errors(logs, owners), *_plain(logs, names, owners, peers)):
-        each.setdefault(relation.expr, relation)
-    return tabulated(list(each.values()), logs, drives)
+    positions = {drive.position: action for action, drive in drives.items() if drive.position}
+    owners = positions | {drive.column: action for action, drive in drives.items()}
+    found = {r.expr: r for r in (Relation(clock, NONSENSE), *known)}
+    for relation in (
+        *_goal_errors(logs, owners, positions),
+        *_plain(logs, names, owners, _peers(logs, names, owners)),
+    ):
+        found.setdefault(relation.expr, relation)
+    return _tabulated(tuple(found.values()), logs, drives)
 
 
-def _goal_errors(logs: Demonstrations, owners: Mapping[str, str]) -> Iterator[Relation]:
+def _tabulated(
+    each: tuple[Relation, ...], logs: Demonstrations, drives: Mapping[str, Drive]
+) -> Relations:
+    values = np.zeros((len(each), len(logs)))
+    if len(each) > 1:
+        values[1:] = evaluate([r.expr for r in each[1:]], logs.table, logs.edges).T
+    prices = np.array(
+        [[r.own_price if r.owner == a else r.price for r in each] for a in logs.actions]
+    )
+    feedback, damping = np.zeros(prices.shape), np.full(prices.shape, -1)
+    for index, action in enumerate(logs.actions):
+        if drive := drives.get(action):
+            inner, outer = (
+                np.array([dict(r.slopes).get(column, 0.0) for r in each])
+                for column in (drive.column, drive.position)
+            )
+            feedback[index] = np.sign(drive.gain) * (inner + drive.direction * outer)
+            speeds = [i for i, r in enumerate(each) if r.slopes == ((drive.column, 1.0),)]
+            damping[index, (outer != 0) & (inner == 0)] = speeds[0] if speeds else -1
+    return Relations(each, np.nan_to_num(values), prices, feedback, damping)
+
+
+def _goal_errors(
+    logs: Demonstrations, owners: Mapping[str, str], positions: Mapping[str, str]
+) -> Iterator[Relation]:
+    """Each error; and for a position, the saturating errors that ask for a limited speed."""
     for state, goal in logs.goals.items():
-        if state in logs.states:
-            error = minus(goal, state) if isinstance(goal, str) else total([state, -goal])
-            slopes = ((goal, 1.0), (state, -1.0)) if isinstance(goal, str) else ((state, 1.0),)
-            error = call("wrap", error) if state in logs.angles else error
-            yield Relation(error, STRANGER, owners.get(state, ""), PEER, PEER, slopes, goal)
+        if state not in logs.states:
+            continue
+        error = minus(goal, state) if isinstance(goal, str) else total([state, -goal])
+        error = call("wrap", error) if state in logs.angles else error
+        slopes = ((goal, 1.0), (state, -1.0)) if isinstance(goal, str) else ((state, 1.0),)
+        relation = Relation(error, STRANGER, owners.get(state, ""), PEER, PEER, slopes, goal)
+        yield relation
+        if state in positions and (reach := np.abs(evaluate([error], logs.table)).max()):
+            for share in _SATURATIONS:
+                easing = call("tanh", call("div", error, significant(share * reach, 2)))
+                deed = "ease", f"{format_expr(state)} to {format_expr(goal)}"
+                yield Relation(easing, OTHER, relation.owner, PLACE, NONSENSE, slopes, deed=deed)
 
 
 def _plain(
     logs: Demonstrations, names: Sequence[str], owners: Mapping[str, str], peers: Mapping[str, str]
 ) -> Iterator[Relation]:
     for name in names:
+        owner, slopes = owners.get(name, ""), ((name, 1.0),)
         if name in logs.angles:
             yield from (Relation(call(wave, name)) for wave in ("sin", "cos"))
         if name not in logs.angles or np.ptp(logs.table[name]) < np.pi:
-            test_price = PLACE if name in owners else 1.5 * PLACE
-            yield Relation(
-                name, OTHER, owners.get(name, ""), PLACE, test_price, ((name, 1.0),), 0.0
-            )
+            yield Relation(name, OTHER, owner, PLACE, PLACE if owner else 1.5 * PLACE, slopes, 0.0)
     for pair in combinations(names, 2):
         left, right = sorted(pair, key=lambda name: name in owners)
-        angular = left in logs.angles
         alike = peers.get(left, left) == peers.get(right, right)
-        if angular != (right in logs.angles) or logs.goals.get(left) == right:
+        if (left in logs.angles) != (right in logs.angles) or logs.goals.get(left) == right:
             continue
         if alike or right in owners or len(names) <= _ALL_PAIRS:
-            difference = call("wrap", minus(left, right)) if angular else minus(left, right)
-            relation = Relation(difference, slopes=((left, 1.0), (right, -1.0)), mark=left)
-            if alike:
-                relation = replace(relation, own_price=PEER, test_price=PEER)
-            elif left not in peers:
-                relation = replace(relation, own_price=STRANGER)
-            yield replace(relation, owner=owners.get(right, ""))
+            difference = (
+                call("wrap", minus(left, right)) if left in logs.angles else minus(left, right)
+            )
+            unplaced = right in owners and left not in peers  # a peer, perhaps, that was missed
+            price = PEER if alike else STRANGER if unplaced else NONSENSE
+            both = (left, 1.0), (right, -1.0)
+            yield Relation(
+                difference, max(price, OTHER), owners.get(right, ""), price, price, both, left
+            )
 
 
 def _peers(

@@ -7,7 +7,7 @@ import numpy as np
 from skillclone.stages.exits import Ways, find_ways
 from skillclone.stages.formulas import tidy_laws
 from skillclone.stages.laws import Evidence, StageLaw
-from skillclone.stages.segmentation import Segmentation, recut, settled, split, without
+from skillclone.stages.segmentation import Segmentation, recut, settled, split, unrolled, without
 
 _STAGE = 5.0  # units that a stage must save
 _TRIES = 3  # splits that are followed up, of each segmentation
@@ -51,7 +51,7 @@ def best_draft(evidence: Evidence, single: Draft, most_stages: int, waited: str)
 
 
 def _grown(evidence: Evidence, start: Draft, most_stages: int, waited: str) -> Draft:
-    """Split stages while that pays, and then try dropping each and moving each cut."""
+    """Split stages while that pays, and then try dropping, doubling and recutting each."""
     best = latest = start
     in_vain = 0
     for _ in range(2 * most_stages):
@@ -63,11 +63,12 @@ def _grown(evidence: Evidence, start: Draft, most_stages: int, waited: str) -> D
             break
         latest = min((drafted(evidence, each, waited) for each in splits), key=_cost)
         best, in_vain = (latest, 0) if latest.cost < best.cost else (best, in_vain + 1)
-    for _ in range(most_stages * (len(best.laws) > 1)):
+    while len(best.laws) > 1:
         fewer = [without(evidence, best.found, stage) for stage in range(len(best.laws))]
+        more = unrolled(evidence, best.found) if len(best.laws) < most_stages else ()
         hopeful = [
             drafted(evidence, each, waited)
-            for each in (*fewer, *recut(evidence, best.found))
+            for each in (*fewer, *more, *recut(evidence, best.found))
             if each.cost + _STAGE * evidence.unit * len(each.laws) < best.cost
         ]
         if (better := min(hopeful, key=_cost, default=best)).cost > best.cost - evidence.unit:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skillclone.arrays import Array, Indices, Mask
-from skillclone.stages.alignment import clocks, transitions, viterbi
+from skillclone.stages.alignment import clocks, transitions, visit_edges, viterbi
 from skillclone.stages.laws import Evidence, StageLaw
 
 _SWITCH = 0.6  # units that a change of stage costs among ten runs, if every run makes it
@@ -81,6 +81,19 @@ def recut(evidence: Evidence, known: Segmentation) -> Iterator[Segmentation]:
         labels[rows] = np.where(second, after, before)
         if np.sum(labels != known.labels) > len(edges):
             yield settled(evidence, labels, known.chain)
+
+
+def unrolled(evidence: Evidence, known: Segmentation) -> Iterator[Segmentation]:
+    """The segmentations in which a stage that runs come to by two ways becomes two stages."""
+    edges, stages = evidence.actions.edges, len(known.laws)
+    visits = visit_edges(known.labels, edges)
+    origins = np.where(np.isin(visits[:-1], edges), -1, known.labels[visits[:-1] - 1])
+    origins = np.repeat(origins, np.diff(visits))
+    usual = transitions(known.labels, edges, stages) > (len(edges) - 1) / 2
+    ways_in = usual.sum(axis=0) + (np.arange(stages) == known.first)
+    for before, stage in np.argwhere(usual & (ways_in > 1)):
+        labels = np.where((known.labels == stage) & (origins == before), stages, known.labels)
+        yield settled(evidence, labels, chain=False, rounds=2)
 
 
 def without(evidence: Evidence, known: Segmentation, stage: int) -> Segmentation:
