@@ -6,7 +6,7 @@ import numpy as np
 
 from skillclone.controllers.machine import Exit, Stage
 from skillclone.controllers.schema import Actuator
-from skillclone.expr.nodes import Expr, call
+from skillclone.expr.nodes import Expr, call, names_in
 from skillclone.expr.numbers import rounded
 from skillclone.models.formulas import Linear, Term
 from skillclone.models.trees import Leaf
@@ -17,8 +17,9 @@ from skillclone.stages.laws import Evidence, StageLaw
 from skillclone.stages.recovery import ways_back
 from skillclone.stages.search import Draft
 from skillclone.stages.sentences import deeds
+from skillclone.wording import counted
 
-_PATIENCE = 3  # times the longest logged stay, as a farther goal or a weaker plant takes longer
+_PATIENCE = 3  # times the logged stay, as a farther goal or a weaker plant takes longer
 
 
 def numbered_stages(
@@ -37,7 +38,7 @@ def numbered_stages(
     back, stages = ways_back(evidence, draft, order), []
     for stage in order:
         law, ways = draft.laws[stage], draft.ways[stage]
-        tests, until = _tests(ways, waited)
+        tests, until = _tests(ways, drives, waited)
         if stage in back:
             tests.setdefault(back[stage].target, back[stage].test)
         exits = tuple(Exit(test, order.index(target) + 1) for target, test in tests.items())
@@ -47,8 +48,8 @@ def numbered_stages(
     return stages
 
 
-def time_out(waited: str, longest: int) -> Expr:
-    limit = _PATIENCE * longest
+def time_out(waited: str, rows: int) -> Expr:
+    limit = _PATIENCE * rows
     return call("gt", waited, rounded(limit, limit / 10))
 
 
@@ -64,19 +65,18 @@ def _order(draft: Draft) -> list[int]:
     return order
 
 
-def _tests(ways: Ways, waited: str) -> tuple[dict[int, Expr], str]:
+def _tests(ways: Ways, drives: Mapping[str, Drive], waited: str) -> tuple[dict[int, Expr], str]:
     """The test for each target, with a time-out behind the main one; and the main one in words."""
-    tests = {way.target: way.test for way in ways.each}
+    tests, usual = {way.target: way.test for way in ways.each}, round(np.median(ways.stays))
     if ways.onward is None:
         return tests, ""
-    main = next((way for way in ways.each if way.target == ways.onward), None)
-    if main is None:
-        return {
-            ways.onward: call("ge", waited, ways.longest),
-            **tests,
-        }, f", for {ways.longest} steps"
-    if not main.timed:
-        tests[ways.onward] = call("or", main.test, time_out(waited, ways.longest))
+    if ways.onward not in tests:
+        return {ways.onward: call("ge", waited, usual), **tests}, f", for {counted(usual, 'step')}"
+    if not (main := ways.each[0]).timed:
+        # A long wait for the operator's own work is a jam. A wait for an outside event may be long.
+        own = any(drive.column in names_in(main.test) for drive in drives.values())
+        backup = time_out(waited, usual if own else ways.stays.max())
+        tests[main.target] = call("or", main.test, backup)
     return tests, f", {main.words}"
 
 

@@ -1,5 +1,6 @@
 """Which column each action drives, by a first-order fit: rate = gain*action - column/lag + c."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,9 @@ from skillclone.logs.demonstrations import Demonstrations
 _WINDOWS_PER_RUN = 30  # rates are taken over windows, so that sensor noise does not drown them
 _LAGS_PER_RUN = 3  # a column that is slower to settle is taken for an integrator
 _IS_RATE = 0.85  # the least correlation of a speed with its position's rate
-_STILL = 0.01  # of the spread of a column's rate
+_DELAYS = (0, 0.2, 0.4, 0.7, 1)  # as shares of a window: room for a dead time or a slow actuator
+_AS_ONE = 0.8  # how alike two columns' rates and fits are, if one may be carrying the other
+_RIDGE = 1e-7
 _LEAST_FIT = 0.3  # below this share of a column's rate, an action is not said to drive it
 
 
@@ -18,8 +21,8 @@ _LEAST_FIT = 0.3  # below this share of a column's rate, an action is not said t
 class Drive:
     """`column` changes by `gain` in a row for each unit of the action.
 
-    `fit` is the share of its rate that this explains. `lag` is the time, in rows and with the dead
-    time, in which the column settles under a steady action; infinite if a run is too short
+    `fit` is the share of its rate that this explains. `lag` is the time, in rows,
+    in which the column settles under a steady action; infinite if a run is too short
     for that. If the column is the rate of another, as a speed is, that is its `position`, and
     `direction` is the sign with which it moves.
     """
@@ -34,6 +37,14 @@ class Drive:
     @property
     def integrates(self) -> bool:
         return self.lag == np.inf
+
+
+def speeds(
+    logs: Demonstrations, drives: Mapping[str, Drive], discrete: Sequence[bool]
+) -> list[str]:
+    """The continuous actions, if each sets the rate of a column; otherwise none."""
+    names = [name for name, fixed in zip(logs.actions, discrete, strict=True) if not fixed]
+    return names if all(name in drives and drives[name].integrates for name in names) else []
 
 
 def window(logs: Demonstrations) -> int:
@@ -53,60 +64,82 @@ def unwrapped(logs: Demonstrations, names: tuple[str, ...]) -> Array:
 def find_drives(logs: Demonstrations) -> dict[str, Drive]:
     """The drive of each action that has one. No two actions share a column."""
     span = window(logs)
-    rows = np.flatnonzero((logs.rows_after >= span) & (logs.rows_before >= span))
-    if len(rows) < 2 * span + 3 or not logs.states:
+    reach = max(span, len(_DELAYS) - 1)
+    rows = np.flatnonzero((logs.rows_after >= span) & (logs.rows_before >= reach))
+    if len(rows) < 4 * reach or not logs.states:
         return {}
     states, actions = unwrapped(logs, logs.states), logs.columns(logs.actions)
     rates = _centred(states[rows + span] - states[rows]) / span
     levels = _centred(_means(states, rows, span))
-    found = []
-    for dead_time in sorted({0, 1, span // 4, span // 2, span}):
-        pushes = _centred(_means(actions, rows - dead_time, span))
-        for action, push in zip(logs.actions, pushes.T, strict=True):
-            gains, leaks, fits = _first_order(rates, push, levels)
-            # What a driven column carries follows the action too, but answers its changes less.
-            fits = (
-                fits + _first_order(*(np.diff(a, axis=0) for a in (rates, push, levels)))[2]
-            ) / 2
-            for column, gain, leak, fit in zip(logs.states, gains, leaks, fits, strict=True):
-                lag = (
-                    1 / leak + dead_time
-                    if leak * span * _WINDOWS_PER_RUN > _LAGS_PER_RUN
-                    else np.inf
-                )
-                found.append((action, Drive(column, float(gain), float(lag), float(fit))))
-    # A load that is carried for most of a run fits as well as the hand, but is at times still.
-    stirring = np.abs(states[rows + span] - states[rows]) > _STILL * span * rates.std(axis=0)
-    moving = dict(zip(logs.states, stirring.mean(axis=0), strict=True))
-    drives: dict[str, Drive] = {}
-    for action, drive in sorted(
-        found, key=lambda pair: -pair[1].fit * (1 + moving[pair[1].column])
-    ):
-        taken = action in drives or any(drive.column == d.column for d in drives.values())
-        if drive.fit > _LEAST_FIT and not taken:
-            drives[action] = drive
-    driven = [logs.states.index(drive.column) for drive in drives.values()]
+    delays = sorted({round(share * reach) for share in _DELAYS})
+    fitted = [
+        _responses(
+            rates, np.hstack([_means(column[:, None], rows - d, span) for d in delays]), levels
+        )
+        for column in actions.T
+    ]
+    gains, leaks, fits = np.stack(fitted, axis=1)
+    fits[:, np.isin(logs.states, logs.disturbances)] = 0
+    travel = np.abs(states[rows + span] - states[rows]).sum(axis=0)
+    drives = {}
+    for action, column in _matched(fits, rates, travel).items():
+        gain, leak, fit = (float(each[action, column]) for each in (gains, leaks, fits))
+        lag = 1 / leak if leak * span * _WINDOWS_PER_RUN > _LAGS_PER_RUN else np.inf
+        drives[logs.actions[action]] = Drive(logs.states[column], gain, lag, fit)
+    return _with_positions(drives, logs.states, rates, levels)
+
+
+def _responses(rates: Array, pushes: Array, levels: Array) -> Array:
+    """Each column's gain, leak and fit under one action, as (3, column)."""
+    pushes = _centred(pushes)
+    gains, leaks, slow = _first_order(rates, pushes, levels)
+    slow = np.maximum(slow, _first_order(rates, pushes, 0 * levels)[2])
+    # What merely keeps pace with the work follows the action too, but not its changes.
+    quick = _first_order(*(np.diff(each, axis=0) for each in (rates, pushes, levels)))[2]
+    return np.array([gains, leaks, (slow + quick) / 2])
+
+
+def _matched(fits: Array, rates: Array, travel: Array) -> dict[int, int]:
+    """The column of each action that has one, from `fits` (action, column)."""
+    owners, as_one = fits.argmax(axis=0), _unit(rates).T @ _unit(rates) > _AS_ONE
+    matched = {}
+    for action, row in enumerate(fits * (owners == np.arange(len(fits))[:, None])):
+        if row[best := row.argmax()] > _LEAST_FIT:
+            # A load that is carried for most of a run fits as well as the hand, but travels less.
+            rivals = as_one[best] & (row > _AS_ONE * row[best]) & (travel < 2 * travel[best])
+            matched[action] = int((travel * rivals).argmax())
+    return matched
+
+
+def _with_positions(
+    drives: dict[str, Drive], states: tuple[str, ...], rates: Array, levels: Array
+) -> dict[str, Drive]:
+    driven = [states.index(drive.column) for drive in drives.values()]
     likeness = _unit(levels[:, driven]).T @ _unit(rates)
     likeness[:, driven] = 0
-    for action, row in zip(list(drives), likeness, strict=True):
-        if abs(row[best := np.abs(row).argmax()]) > _IS_RATE:
-            direction = float(np.sign(row[best]))
-            drives[action] = replace(
-                drives[action], position=logs.states[best], direction=direction
-            )
-    return drives
+    result = {}
+    for (action, drive), row in zip(drives.items(), likeness, strict=True):
+        best = int(np.abs(row).argmax())
+        moved = replace(drive, position=states[best], direction=float(np.sign(row[best])))
+        result[action] = moved if abs(row[best]) > _IS_RATE else drive
+    return result
 
 
-def _first_order(rates: Array, push: Array, levels: Array) -> tuple[Array, Array, Array]:
-    """For each column: the gain, the leak, and the action's partial R squared."""
-    tiny = np.finfo(float).tiny
-    size = (levels**2).sum(axis=0) + tiny
-    rate_on_level, push_on_level = (rates * levels).sum(axis=0) / size, push @ levels / size
-    own_rates, own_push = rates - levels * rate_on_level, push[:, None] - levels * push_on_level
-    shared = (own_rates * own_push).sum(axis=0)
-    gains = shared / ((own_push**2).sum(axis=0) + 1e-9 * (push @ push) + tiny)
-    fits = gains * shared / ((own_rates**2).sum(axis=0) + 1e-9 * (rates**2).sum(axis=0) + tiny)
-    return gains, gains * push_on_level - rate_on_level, fits
+def _first_order(rates: Array, pushes: Array, levels: Array) -> tuple[Array, Array, Array]:
+    """For each column: the gain, the leak, and the partial R squared of the delayed actions.
+
+    `rates` and `levels` are (row, column), and `pushes` is (row, delay). All are centred.
+    """
+    units, sizes = _unit(levels), np.linalg.norm(levels, axis=0) + 1e-300
+    rate_on_level, push_on_level = (rates * units).sum(axis=0), units.T @ pushes
+    gram = pushes.T @ pushes
+    gram += np.eye(len(gram)) * (_RIDGE * gram.trace() + 1e-300)
+    own_grams = gram - push_on_level[:, :, None] * push_on_level[:, None, :]
+    shared = rates.T @ pushes - rate_on_level[:, None] * push_on_level
+    gains = np.linalg.solve(own_grams, shared[:, :, None])[:, :, 0]
+    left = (1 + _RIDGE) * (rates**2).sum(axis=0) - rate_on_level**2 + 1e-300
+    leaks = ((gains * push_on_level).sum(axis=1) - rate_on_level) / sizes
+    return gains.sum(axis=1), leaks, (gains * shared).sum(axis=1) / left
 
 
 def _means(columns: Array, rows: Indices, span: int) -> Array:

@@ -1,11 +1,12 @@
 """The tests that end each stage: a threshold, nearness to a place, or a timer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from skillclone.arrays import Array
+from skillclone.arrays import Array, Indices
 from skillclone.expr.nodes import Expr, call
 from skillclone.expr.numbers import between
 from skillclone.stages.gauges import Gauge, find_gauges
@@ -18,7 +19,7 @@ from skillclone.wording import counted
 _SIDE_EXIT = 3.0  # units that any exit but a stage's main one must save
 _BLIND = 1.5  # a timer's regret counts so much more, as it will not follow a changed plant
 _MOST_EXITS = 3
-_OUTLIER = 3.0  # units of regret beyond which one visit counts less and less
+_OUTLIER = 3.0  # times the usual regret, or units: beyond it a visit or a run counts less
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,13 @@ class Ways:
 
     Attributes:
         onward: The stage that runs finally go on to, or None if they end in this one.
-        longest: The longest stay in the logs, in rows.
+        stays: The longest stay of each run that comes to it, in rows.
         cost: The regret of leaving by these tests, and their price, in nats.
     """
 
     each: tuple[Way, ...]
     onward: int | None
-    longest: int
+    stays: Indices
     cost: float
 
 
@@ -53,69 +54,84 @@ def find_ways(
 ) -> list[Ways]:
     """For each stage, its exits. `waited` names the count of steps spent in a stage."""
     extra, gauges = extra_losses(evidence, laws, found.labels), find_gauges(evidence, laws, waited)
-    result = []
-    for stage in range(len(laws)):
-        visits = visits_to(stage, found, evidence.actions.edges)
-        values = np.array([visits.waited, *(gauge.values[visits.rows] for gauge in gauges[1:])])
-        onward, ways, cost = _onward(visits, evidence), [], 0.0
-        for target in np.unique(visits.nexts[visits.nexts != ENDED]).tolist():
-            regrets = visits.regrets(target, extra[target], extra[stage])
-            cost += regrets.never
-            fee = _SIDE_EXIT * evidence.unit
-            if target == onward or (regrets.never > fee and np.sum(visits.nexts == target) > 1):
-                prices = np.array([gauge.prices(stage, target) for gauge in gauges])
-                way = _best_way(
-                    gauges, values, prices * evidence.unit, regrets, target, evidence.unit
-                )
-                if way and (target == onward or way.saving > fee):
-                    ways.append(replace(way, saving=way.saving - fee * (target != onward)))
-        ways = sorted(ways, key=lambda way: (way.target != onward, -way.saving))[:_MOST_EXITS]
-        cost -= sum(way.saving for way in ways)
-        result.append(Ways(tuple(ways), onward, int((visits.ends - visits.starts).max()), cost))
-    return result
-
-
-def _onward(visits: Visits, evidence: Evidence) -> int | None:
-    """Where most runs go on last leaving a stage, unless most come to rest in it."""
-    lengths, left = visits.ends - visits.starts, visits.nexts != ENDED
-    runs = evidence.actions.run_of_row[visits.starts]
-    if not left.any():
-        return None
-    if (~left).sum() > len(np.unique(runs)) / 2 and np.median(lengths[~left]) > np.median(
-        lengths[left]
-    ):
-        return None
-    order = np.argsort(visits.starts[left], kind="stable")
-    lasts = dict(zip(runs[left][order], visits.nexts[left][order], strict=True))
-    return int(np.bincount(list(lasts.values())).argmax())
-
-
-def _best_way(
-    gauges: Sequence[Gauge],
-    values: Array,
-    prices: Array,
-    regrets: Regrets,
-    target: int,
-    unit: float,
-) -> Way | None:
-    """The cheapest test. `values` is (gauge, row), and `prices` (gauge, over or under)."""
-    scale = _OUTLIER * unit
-    early, late = (scale * np.log1p(costs / scale) for costs in (regrets.early, regrets.late))
-    robust = replace(regrets, early=early, late=late)
-    scans = np.stack([robust.scan(values), robust.scan(-values)], axis=1)
-    scans[0, :, 0] *= _BLIND
-    index, under = divmod(int((scans[:, :, 0] + prices).argmin()), 2)
-    cost, low, high = scans[index, under]
-    if not np.isfinite(cost + prices[index, under]):
-        return None
-    sign, gauge, threshold = 1 - 2 * under, gauges[index], between(low, high)
-    regret = regrets.cost(sign * values[index], threshold) * (1 if index else _BLIND)
-    saving = regrets.never - regret - prices[index, under]
-    if index == 0:
-        test, words = (
-            call("ge", gauge.expr, int(threshold) + 1),
-            counted(int(threshold) + 1, "step"),
+    return [
+        _Leaving(evidence, stage, visits_to(stage, found, evidence.actions.edges), gauges).ways(
+            extra
         )
-        return Way(test, target, saving, f"for {words}", timed=True)
-    test = call("lt" if under else "gt", gauge.expr, sign * threshold + 0.0)
-    return Way(test, target, saving, gauge.until(bool(under), sign * threshold + 0.0))
+        for stage in range(len(laws))
+    ]
+
+
+@dataclass(frozen=True)
+class _Leaving:
+    """How one stage is left."""
+
+    evidence: Evidence
+    stage: int
+    visits: Visits
+    gauges: Sequence[Gauge]
+
+    def ways(self, extra: Array) -> Ways:
+        """`extra` is as `extra_losses` gives."""
+        visits, onward, ways, cost = self.visits, self._onward(), [], 0.0
+        for target in np.unique(visits.nexts[visits.nexts != ENDED]).tolist():
+            regrets = visits.regrets(target, extra[target], extra[self.stage])
+            cost += (never := self._total(regrets.never))
+            fee = 0.0 if target == onward else _SIDE_EXIT * self.evidence.unit
+            hopeful = not fee or (never > fee and np.sum(visits.nexts == target) > 1)
+            way = self._best_way(regrets, target, never - fee) if hopeful else None
+            if way and (not fee or way.saving > 0):
+                ways.append(way)
+        ways = sorted(ways, key=lambda way: (way.target != onward, -way.saving))[:_MOST_EXITS]
+        stays = np.zeros(self._runs.max() + 1, np.int64)
+        np.maximum.at(stays, self._runs, visits.ends - visits.starts)
+        return Ways(tuple(ways), onward, stays[stays > 0], cost - sum(way.saving for way in ways))
+
+    @cached_property
+    def _runs(self) -> Indices:
+        return self.evidence.actions.run_of_row[self.visits.starts]
+
+    @cached_property
+    def _values(self) -> Array:
+        """(gauge, row)"""
+        rows = self.visits.rows
+        return np.array([self.visits.waited, *(gauge.values[rows] for gauge in self.gauges[1:])])
+
+    def _onward(self) -> int | None:
+        """Where most runs go on last leaving the stage, unless most come to rest in it."""
+        visits, runs = self.visits, self._runs
+        lengths, left = visits.ends - visits.starts, visits.nexts != ENDED
+        mostly_last = (~left).sum() > len(np.unique(runs)) / 2
+        if not left.any() or (mostly_last and np.median(lengths[~left]) > np.median(lengths[left])):
+            return None
+        order = np.argsort(visits.ends[left], kind="stable")
+        lasts = dict(zip(runs[left][order], visits.nexts[left][order], strict=True))
+        return int(np.bincount(list(lasts.values())).argmax())
+
+    def _total(self, costs: Array) -> float:
+        """The sum over visits, with a run that went quite wrong counted as merely a bad one."""
+        by_run = np.bincount(self._runs, costs, len(self.evidence.actions.edges) - 1)
+        bad = _OUTLIER * max(np.quantile(by_run, 0.75), _OUTLIER * self.evidence.unit)
+        return float(np.minimum(by_run, bad).sum())
+
+    def _best_way(self, regrets: Regrets, target: int, at_stake: float) -> Way | None:
+        """The exit with the least regret and price. It saves what those leave of `at_stake`."""
+        unit, values = self.evidence.unit, self._values
+        prices = unit * np.array([gauge.prices(self.stage, target) for gauge in self.gauges])
+        robust = regrets.softened(_OUTLIER * unit)
+        scans = np.stack([robust.scan(values), robust.scan(-values)], axis=1)
+        scans[0, :, 0] = _BLIND * scans[0, 0, 0], np.inf  # time only runs one way
+        index, under = divmod(int((scans[:, :, 0] + prices).argmin()), 2)
+        cost, low, high = scans[index, under]
+        if not np.isfinite(cost):
+            return None
+        sign, gauge, threshold = 1 - 2 * under, self.gauges[index], between(low, high)
+        regret = self._total(regrets.costs(sign * values[index], threshold))
+        saving = at_stake - regret * (1 if index else _BLIND) - prices[index, under]
+        if index == 0:
+            steps = int(threshold) + 1
+            words = f"for {counted(steps, 'step')}"
+            return Way(call("ge", gauge.expr, steps), target, saving, words, timed=True)
+        threshold = sign * threshold + 0.0  # never -0
+        test = call("lt" if under else "gt", gauge.expr, threshold)
+        return Way(test, target, saving, gauge.until(bool(under), threshold))

@@ -17,7 +17,7 @@ from skillclone.stages.segmentation import Segmentation
 
 _SHARING = 0.7  # units that a law's own numbers must explain, beyond its terms' price
 _GAIN_ROUNDING = 0.04  # of the gain
-_ROUNDING = 0.15  # of the noise: how far rounding may move an action
+_ROUNDING = 0.25  # of the noise: how far rounding may move an action
 
 
 @dataclass(frozen=True)
@@ -123,14 +123,14 @@ def _short(evidence: Evidence, action: int, group: _Group, clock: Array) -> Sum:
         # Tremor is clipped at a limit, so the mean of a saturated action lies a little inside it.
         held = [limit for limit in (low, high) if abs(law.intercept - limit) < noise]
         saturated = held and not actions.bases[action].any()
-        return Sum(float(held[0]) if saturated else rounded(law.intercept, 2 * _ROUNDING * noise))
+        return Sum(float(held[0]) if saturated else rounded(law.intercept, _ROUNDING * noise))
     values = actions.values[action, group.rows]
     free = (low + noise < values) & (values < high - noise)
     rows = group.rows[free] if free.any() else group.rows
     gains, intercept = [], law.intercept
     for term, gain in zip(law.terms, law.gains, strict=True):
         column = clock[rows] if term == CLOCK else evidence.relations.values[term, rows]
-        tolerance = min(_GAIN_ROUNDING * abs(gain), 2 * _ROUNDING * noise / (column.std() + 1e-300))
+        tolerance = min(_GAIN_ROUNDING * abs(gain), _ROUNDING * noise / (column.std() + 1e-300))
         gains.append(rounded(gain, tolerance))
         intercept += (gain - gains[-1]) * float(np.median(column))
     return Sum(intercept, law.terms, tuple(gains), law.price)

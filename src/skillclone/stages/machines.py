@@ -1,7 +1,9 @@
-"""Learns a machine whose laws and tests are written in relations."""
+"""Learns a machine whose laws and tests are written in relations, and weighs it against one law."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from skillclone.controllers.machine import Counters, Stage
 from skillclone.controllers.steps import Signal
@@ -15,21 +17,41 @@ from skillclone.stages.laws import Evidence
 from skillclone.stages.places import find_vehicle, place_relations
 from skillclone.stages.relations import PEER, STRANGER, Relation, find_relations
 from skillclone.stages.resets import with_resets
-from skillclone.stages.search import Draft, best_draft, single_draft
+from skillclone.stages.search import Draft, best_draft, failed_runs, single_draft
+
+# Costs are in nats for each logged value of an action. Tremor alone costs about 0.5.
+_LAWFUL = 1.5  # a machine that costs less is how the operator works, not a patchwork
+_BETTER, _MUCH_BETTER = 0.9, 0.72  # as shares of the cost of one law
 
 
 @dataclass(frozen=True)
 class Fitted:
     """A machine and the best single stage, with the signals that they read.
 
-    The costs are in nats for each value of an action that varies: tremor alone costs about 0.5.
+    `cost` is the machine's. `baseline` is the less of the single stage's and a full linear law's.
     """
 
     signals: tuple[Signal, ...]
     stages: list[Stage]
-    cost: float
     one_law: list[Stage]
-    one_law_cost: float
+    cost: float
+    baseline: float
+
+    @property
+    def worthwhile(self) -> bool:
+        return len(self.stages) > 1 and self.cost < _cost_to_beat(self.baseline)
+
+    @property
+    def decisive(self) -> bool:
+        return self.worthwhile and self.cost < _LAWFUL
+
+
+@dataclass(frozen=True)
+class _Searched:
+    evidence: Evidence
+    single: Draft
+    best: Draft
+    baseline: float
 
 
 def fit_machine(
@@ -39,31 +61,51 @@ def fit_machine(
     counters: Counters,
     names: Names,
     most_stages: int,
+    *,
+    insist: bool,
 ) -> Fitted:
-    """With integral action or without, whichever explains the logs at the less cost."""
+    """With integral action or without, whichever costs less.
+
+    Unless told to `insist`, the search stops early where stages show no promise.
+    """
     actions = logged_actions(logs)
+    size = len(logs) * max(int(np.ptp(actions.values, axis=1).astype(bool).sum()), 1)
     known = [Relation(feature, STRANGER, test_price=PEER) for feature in features]
-
-    def drafts(actions: Actions, more: Sequence[Relation]) -> tuple[Evidence, Draft, Draft]:
-        evidence = Evidence(actions, find_relations(logs, drives, [*known, *more], counters.clock))
-        single = single_draft(evidence, counters.waited)
-        return evidence, single, best_draft(evidence, single, most_stages, counters.waited)
-
-    places: list[Relation] = []
     if vehicle := find_vehicle(logs, drives):
         drives = {a: d for a, d in drives.items() if d.column not in (vehicle.x, vehicle.y)}
-        rough = drafts(actions, place_relations(vehicle, logs, actions))[-1]
+
+    def searched(actions: Actions, more: Sequence[Relation]) -> _Searched:
+        evidence = Evidence(actions, find_relations(logs, drives, [*known, *more], counters.clock))
+        single = single_draft(evidence, counters.waited)
+        baseline = float(min(single.cost, evidence.linear_loss()) / size)
+        bar = np.inf if insist else size * _cost_to_beat(baseline)
+        best = best_draft(evidence, single, most_stages, counters.waited, bar)
+        return _Searched(evidence, single, best, baseline)
+
+    places: list[Relation] = []
+    if vehicle:
+        rough = searched(actions, place_relations(vehicle, logs, actions)).best
         places = place_relations(vehicle, logs, actions, rough.found.labels)
-    evidence, single, best = drafts(actions, places)
+    plain = searched(actions, places)
     integrating, resets = with_resets(actions, logs, drives, counters.stage, names)
-    if resets and (rival := drafts(integrating, places))[-1].cost < best.cost:
-        evidence, single, best = rival
-    else:
-        resets = {}
+    rival = searched(integrating, places) if resets else plain
+    chosen, resets = (rival, resets) if rival.best.cost < plain.best.cost else (plain, {})
     added = {action: signal.name for action, signal in resets.items()}
     stages, one_law = (
-        numbered_stages(evidence, draft, logs.actuators, drives, added, counters.waited)
-        for draft in (best, single)
+        numbered_stages(chosen.evidence, draft, logs.actuators, drives, added, counters.waited)
+        for draft in (chosen.best, chosen.single)
     )
-    values = len(logs) * max(sum(bool(column.std()) for column in actions.values), 1)
-    return Fitted(tuple(resets.values()), stages, best.cost / values, one_law, single.cost / values)
+    baseline = min(plain.baseline, rival.baseline)
+    fitted = Fitted(
+        tuple(resets.values()), stages, one_law, float(chosen.best.cost / size), baseline
+    )
+    failed = failed_runs(chosen.evidence, chosen.best)
+    if failed.any() and (insist or fitted.worthwhile):
+        good = logs.select(~failed[actions.run_of_row])
+        return fit_machine(good, drives, features, counters, names, most_stages, insist=insist)
+    return fitted
+
+
+def _cost_to_beat(baseline: float) -> float:
+    """Stages can patch any curved law a little, so they must gain much or explain nearly all."""
+    return max(_MUCH_BETTER * baseline, min(_LAWFUL, _BETTER * baseline))

@@ -24,7 +24,8 @@ from skillclone.stages.playback import played
 from skillclone.stages.sentences import point
 from skillclone.stages.strokes import Stroke, fit_strokes
 
-_KINEMATIC = 0.9  # how much of a column's rate its action must explain
+_KINEMATIC = 0.7  # how much of a column's rate its action must explain
+_UNHINDERED = 0.98  # and how much, where other columns move too
 _PRECISION = 3e-4  # of the path's size, or of a stroke's speed: what rounding may change
 _GAP_POINTS = 300
 _OVERTIME = 2  # how much longer than its log a replay runs
@@ -75,11 +76,17 @@ class Pen:
 
 
 def find_pen(logs: Demonstrations, drives: Mapping[str, Drive]) -> Pen | None:
+    """None where replay would be false: if other things move, the pen may be pushing on them."""
     varied = [action for action in logs.actions if np.ptp(logs.table[action])]
+    rows = np.flatnonzero(logs.rows_before > 0)
+    moving = [
+        name for name in logs.states if np.any(logs.table[name][rows] != logs.table[name][rows - 1])
+    ]
+    least_fit = _KINEMATIC if len(moving) <= len(varied) else _UNHINDERED
     velocities = {
         action: drive
         for action in varied
-        if (drive := drives.get(action)) and drive.integrates and drive.fit > _KINEMATIC
+        if (drive := drives.get(action)) and drive.integrates and drive.fit > least_fit
         if drive.column not in logs.angles
     }
     return Pen(logs, velocities) if len(velocities) == len(varied) > 1 else None

@@ -164,7 +164,7 @@ class _Steering:
         return loss + len(target) * (gains[0] / noise) ** 2 / 2  # an intercept would aim beside it
 
     def place(self, guess: complex, size: float) -> complex:
-        """By a pattern search. A straight approach fixes only a direction, so `guess` is a prior."""
+        """By pattern search. A straight approach fixes only a direction, so `guess` is a prior."""
 
         def cost(place: complex) -> float:
             return self.cost(place) + abs((place - guess) / (_LOOK_AHEAD * size)) ** 2

@@ -29,9 +29,13 @@ def played(
 
 
 def unexplained(steps: Sequence[Step], logs: Demonstrations) -> float:
-    """The share of each action's variance that the steps miss, averaged over those that vary."""
-    given = played(steps, logs.actuators, logs.actions, logs.table, episode_edges(logs))
-    logged = logs.columns(logs.actions)
-    varied = np.ptp(logged, axis=0) > 0
-    shares = np.mean((given - logged) ** 2, axis=0)[varied] / logged.var(axis=0)[varied]
-    return float(shares.mean()) if varied.any() else 0.0
+    """The share of the varying actions' variance that the steps miss, in the median episode.
+
+    A machine that misses one switch is wrong for the rest of that log, which would swamp a mean.
+    """
+    edges, logged = episode_edges(logs), logs.columns(logs.actions)
+    given = played(steps, logs.actuators, logs.actions, logs.table, edges)
+    if not (varied := np.ptp(logged, axis=0) > 0).any():
+        return 0.0
+    shares = np.mean((given - logged)[:, varied] ** 2 / logged[:, varied].var(axis=0), axis=1)
+    return float(np.median(np.add.reduceat(shares, edges[:-1]) / np.diff(edges)))

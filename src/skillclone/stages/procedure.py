@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,12 +17,14 @@ from skillclone.stages.machines import fit_machine
 from skillclone.stages.paths import find_pen, path_stages
 from skillclone.stages.pauses import working_rows
 from skillclone.stages.playback import unexplained
+from skillclone.stages.tempo import at_one_tempo
 
 _MOST_ROWS = 30_000
 _SCREEN = 60  # lines
 _PREAMBLE = 7  # lines of a printed machine besides its actuators and stages
-_LAWFUL = 1.0  # nats a value: a machine that costs less explains nearly all but the tremor
-_CLOSER = 0.7  # how much nearer the logs one kind of machine must replay to displace the other
+_EXACT = 1.0  # nats a value: a machine that costs less explains nearly all but the tremor
+_CLOSER = 0.7  # how much nearer the logs one controller must come, to displace a simpler one
+_ON_THE_PATH = 0.03  # of its size: how near strokes must replay for there to be one path at all
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,11 @@ class Procedure:
         steps: What a controller runs.
         stage_count: How many stages it has.
         error: The share of the actions' variance that it leaves unexplained, when it runs down the
-            logs on its own tests and memory. The logs are those that it was fitted to.
+            median log on its own tests and memory. The logs are those that it was fitted to.
         one_law_error: The same for the best single stage.
         sentences: For each stage, what it does and until when.
+        decisive: Whether the logs alone show that the skill has stages. If not, the machine may be
+            a patchwork of some smooth law, and should have to win in closed loop.
     """
 
     steps: tuple[Step, ...]
@@ -42,6 +47,7 @@ class Procedure:
     error: float
     one_law_error: float
     sentences: tuple[str, ...]
+    decisive: bool
 
 
 def learn_procedure(
@@ -66,26 +72,37 @@ def learn_procedure(
     logs = _sample(logs)
     counters, drives = Counters.fresh(names), find_drives(logs)
     logs = logs.select(working_rows(logs, logged_actions(logs), drives))
+    logs = at_one_tempo(logs, logged_actions(logs), drives)
     room = _SCREEN - _PREAMBLE - len(logs.actions)
     most_stages = min(most_stages, max(room // (len(logs.actions) + 2), 2))
-    fitted = fit_machine(logs, drives, features, counters, names, most_stages)
+    fit = partial(fit_machine, logs, drives, features, counters, names, insist=insist)
+    fitted = fit(most_stages)
     while len(fitted.stages) > 2 and _lines(fitted.stages) + 2 * len(fitted.signals) > room:
-        fitted = fit_machine(logs, drives, features, counters, names, len(fitted.stages) - 1)
+        fitted = fit(len(fitted.stages) - 1)
 
     def steps_of(stages: Sequence[Stage], names: Names) -> tuple[Step, ...]:
         steps = machine_steps(stages, logs.actions, counters, names)
         return needed_steps([*fitted.signals, *steps], logs.actions)
 
-    stages = fitted.stages
+    stages, decisive = fitted.stages if fitted.worthwhile or insist else [], fitted.decisive
     if (pen := find_pen(logs, drives)) and (path := path_stages(pen, most_stages, counters.waited)):
-        ours, theirs = (pen.stray(steps_of(s, names.copy()), names.copy()) for s in (path, stages))
-        if ours < theirs * (_CLOSER if fitted.cost < _LAWFUL else 1 / _CLOSER):
-            stages = path
-    if len(stages) == 1 and not insist:
+        ours, theirs, one_law = (
+            pen.stray(steps_of(each, names.copy()), names.copy())
+            for each in (path, stages or fitted.one_law, fitted.one_law)
+        )
+        # Strokes are sure to converge, so laws must be the operator's own or replay better.
+        if ours < min(
+            _CLOSER * one_law, theirs * (_CLOSER if fitted.cost < _EXACT else 1 / _CLOSER)
+        ):
+            stages, decisive = path, ours < _ON_THE_PATH
+    if not stages:
         return None
     one_law_error = unexplained(steps_of(fitted.one_law, names.copy()), logs)
     steps, sentences = steps_of(stages, names), tuple(stage.sentence for stage in stages)
-    return Procedure(steps, len(stages), unexplained(steps, logs), one_law_error, sentences)
+    error = unexplained(steps, logs)
+    if decisive or insist or error < _CLOSER * one_law_error:
+        return Procedure(steps, len(stages), error, one_law_error, sentences, decisive)
+    return None
 
 
 def _sample(logs: Demonstrations) -> Demonstrations:

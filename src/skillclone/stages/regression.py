@@ -11,7 +11,8 @@ from skillclone.compilation import kernel
 
 FREEDOM = 3.0  # of the t distribution: heavy tails, as rows of other stages are outliers
 MOST_TERMS = 3
-_ITERATIONS = 7
+_ITERATIONS, _CONVERGED = 20, 3e-4
+_ANNEALING = 0.6
 _SHORTLIST = 3  # the features that get a full fit, besides the favoured ones
 _AT_LIMIT = 2.5  # how many deviations inside a limit a saturated action may tremble
 
@@ -38,9 +39,10 @@ def robust_fit(
         if min(target[row] - low[row], high[row] - target[row]) < _AT_LIMIT * noise and size > 1:
             weights[row] = 1e-3
     wishes, misses, gains = np.zeros(rows), np.zeros(rows), np.zeros(size)
+    spread = np.inf
     for iteration in range(_ITERATIONS):
         gains = _weighted_least_squares(design, target, weights)
-        spread = 0.0
+        before, spread = spread, 0.0
         for row in range(rows):
             wishes[row] = 0.0
             for term in range(size):
@@ -48,11 +50,13 @@ def robust_fit(
             misses[row] = target[row] - min(max(wishes[row], low[row]), high[row])
             spread += abs(misses[row]) / rows
         # The scale shrinks to the noise, so that a poor start is not taken for all outliers.
-        width = FREEDOM * max(noise, spread * 0.6**iteration) ** 2
+        width = FREEDOM * max(noise, spread * _ANNEALING**iteration) ** 2
         for row in range(rows):
             beyond = not low[row] <= wishes[row] <= high[row]
             censored = beyond and abs(misses[row]) < 2 * _AT_LIMIT * noise
             weights[row] = 1e-9 if censored else width / (width + (target[row] - wishes[row]) ** 2)
+        if spread * _ANNEALING**iteration < noise and abs(before - spread) < _CONVERGED * spread:
+            break
     for term in range(1, size):
         gains[0] -= gains[term] * centres[term]
     return gains, _loss(misses, noise), weights

@@ -55,6 +55,11 @@ class Relation:
     subject: str = ""
     deed: tuple[str, str] | None = None
 
+    @property
+    def plain(self) -> bool:
+        """Whether any controller might read it: a column, a goal error or the user's own."""
+        return self.test_price < STRANGER or not (self.slopes or self.place or self.price > OTHER)
+
 
 @dataclass(frozen=True)
 class Relations:
@@ -90,16 +95,17 @@ def find_relations(
     positions = {drive.position: action for action, drive in drives.items() if drive.position}
     owners = positions | {drive.column: action for action, drive in drives.items()}
     found = {r.expr: r for r in (Relation(clock, NONSENSE), *known)}
-    for relation in (
-        *_goal_errors(logs, owners, positions),
-        *_plain(logs, names, owners, _peers(logs, names, owners)),
-    ):
+    peers = _peers(logs, names, owners)
+    for relation in (*_goal_errors(logs, owners, positions), *_plain(logs, names, owners, peers)):
         found.setdefault(relation.expr, relation)
-    return _tabulated(tuple(found.values()), logs, drives)
+    return _tabulated(tuple(found.values()), logs, drives, peers)
 
 
 def _tabulated(
-    each: tuple[Relation, ...], logs: Demonstrations, drives: Mapping[str, Drive]
+    each: tuple[Relation, ...],
+    logs: Demonstrations,
+    drives: Mapping[str, Drive],
+    peers: Mapping[str, str],
 ) -> Relations:
     values = np.zeros((len(each), len(logs)))
     if len(each) > 1:
@@ -114,7 +120,10 @@ def _tabulated(
                 np.array([dict(r.slopes).get(column, 0.0) for r in each])
                 for column in (drive.column, drive.position)
             )
-            feedback[index] = np.sign(drive.gain) * (inner + drive.direction * outer)
+            loads = [n for n in logs.states if peers.get(n) == drive.column != n]
+            carried = np.array([sum(slope for n, slope in r.slopes if n in loads) for r in each])
+            response = inner + drive.direction * outer + carried / 2  # a load moves only at times
+            feedback[index] = np.sign(drive.gain) * response
             speeds = [i for i, r in enumerate(each) if r.slopes == ((drive.column, 1.0),)]
             damping[index, (outer != 0) & (inner == 0)] = speeds[0] if speeds else -1
     return Relations(each, np.nan_to_num(values), prices, feedback, damping)

@@ -5,7 +5,7 @@ grasp began, and a machine that waited for that would wait for ever. So a visit 
 its switch, and a threshold that lies beyond is reached at the pace that the feature then had.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,17 +35,23 @@ class Regrets:
     late: Array
 
     @property
-    def never(self) -> float:
-        """The cost of doing without the exit."""
-        return float(self.late[self.late_edges[1:][np.diff(self.late_edges) > 0] - 1].sum())
+    def never(self) -> Array:
+        """For each visit, the cost of doing without the exit."""
+        return np.where(np.diff(self.late_edges) > 0, self.late[self.late_edges[1:] - 1], 0.0)
+
+    def softened(self, scale: float) -> "Regrets":
+        """With costs that grow only as a logarithm beyond `scale`, lest one visit decide."""
+        early, late = (scale * np.log1p(costs / scale) for costs in (self.early, self.late))
+        return replace(self, early=early, late=late)
 
     def scan(self, features: Array) -> Array:
         """For each row of `features`: the least cost of `feature > t`, and the gap that holds t."""
         return _scan(features, self.edges, self.early, self.late_edges, self.late)
 
-    def cost(self, feature: Array, threshold: float) -> float:
+    def costs(self, feature: Array, threshold: float) -> Array:
+        """For each visit, the cost of `feature > threshold`."""
         thresholds = np.array([threshold])
-        return _costs(feature, thresholds, self.edges, self.early, self.late_edges, self.late)[0]
+        return _costs(feature, thresholds, self.edges, self.early, self.late_edges, self.late)[:, 0]
 
 
 @kernel
@@ -54,7 +60,8 @@ def _scan(features: Array, edges: Indices, early: Array, late_edges: Indices, la
     for index, feature in enumerate(features):
         marks = _marks(feature, edges, late_edges)
         if len(marks) > 1:
-            costs = _costs(feature, (marks[1:] + marks[:-1]) / 2, edges, early, late_edges, late)
+            thresholds = (marks[1:] + marks[:-1]) / 2
+            costs = _costs(feature, thresholds, edges, early, late_edges, late).sum(axis=0)
             first = last = costs.argmin()
             while last + 1 < len(costs) and costs[last + 1] <= costs[first] + 1e-9:
                 last += 1
@@ -88,8 +95,8 @@ def _costs(
     late_edges: Indices,
     late: Array,
 ) -> Array:
-    """The total regret of `feature > t`, for each of the ascending `thresholds`."""
-    costs = np.zeros(len(thresholds))
+    """The regret of `feature > t` as (visit, threshold). The `thresholds` ascend."""
+    costs = np.zeros((len(edges) - 1, len(thresholds)))
     for visit in range(len(edges) - 1):
         row, last = edges[visit], edges[visit + 1] - 1
         horizon, back = late_edges[visit + 1] - late_edges[visit], min(_PACE_ROWS, last - row)
@@ -98,8 +105,8 @@ def _costs(
             while row <= last and feature[row] <= threshold:
                 row += 1
             if row <= last:
-                costs[index] += early[row]
+                costs[visit, index] = early[row]
             elif horizon:
                 delay = (threshold - feature[last]) / pace if 0 < pace < np.inf else np.inf
-                costs[index] += late[late_edges[visit] + int(min(delay, horizon - 1))]
+                costs[visit, index] = late[late_edges[visit] + int(min(delay, horizon - 1))]
     return costs
