@@ -37,20 +37,22 @@ def evenly(points: Array, count: int = POINTS) -> Array:
     return np.column_stack([np.interp(at, along, column) for column in points.T])
 
 
-def mean_curve(positions: Array, velocities: Array, edges: Indices) -> Curve:
-    """Match rows to the curve and average them, in turn. Both arrays are (row, axis)."""
+def mean_curve(positions: Array, velocities: Array, edges: Indices, lap: int) -> Curve:
+    """Match rows to the curve and average them, in turn. Both arrays are (row, axis).
+
+    The curve is closed if the runs go round once in `lap` rows.
+    """
     runs = [slice(first, end) for first, end in pairwise(edges)]
     size = float(np.linalg.norm(np.ptp(positions, axis=0)))
     longest = max((positions[run] for run in runs), key=len)
-    period = _period(longest)
     speeds = np.linalg.norm(velocities, axis=1)
     gone = [np.cumsum(speeds[run]) for run in runs]
     progress = np.concatenate([each / max(each[-1], 1e-300) for each in gone])
-    if period:
-        points = evenly(np.vstack([longest[-period:], longest[-period]]))
+    if lap:
+        points = evenly(np.vstack([longest[-lap:], longest[-lap]]))
     else:
         points = np.mean([evenly(positions[run]) for run in runs], axis=0)
-    weight, end = 0.0 if period else _PROGRESS, points[-1]
+    weight, end = 0.0 if lap else _PROGRESS, points[-1]
     rows = _signature(positions / size, velocities, weight * progress)
     for _ in range(_ROUNDS):
         tangents = np.gradient(points, axis=0)
@@ -65,13 +67,13 @@ def mean_curve(positions: Array, velocities: Array, edges: Indices) -> Curve:
             for each in (*offsets.T, 1.0)
         ]
         points = points + np.column_stack(totals[:-1]) / (totals[-1][:, None] + 1e-300)
-        if period:
+        if lap:
             points[[0, -1]] = points[[0, -1]].mean(axis=0)
         else:
             points += np.linspace(0, 1, POINTS)[:, None] ** 8 * (end - points[-1])
         points[1:-1] = (points[:-2] + 2 * points[1:-1] + points[2:]) / 4
         points = evenly(points)
-    return Curve(points, nearest, bool(period))
+    return Curve(points, nearest, bool(lap))
 
 
 def closest(points: Array, marks: Array) -> Indices:
@@ -87,7 +89,7 @@ def _unit(vectors: Array) -> Array:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-300)
 
 
-def _period(run: Array) -> int:
+def period(run: Array) -> int:
     """The rows after which the later part of a run repeats itself; 0 if it does not."""
     late = run[len(run) // 4 :]
     lags = np.unique(np.linspace(1, len(late) // 2, 400).astype(int))

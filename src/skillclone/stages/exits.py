@@ -18,6 +18,7 @@ from skillclone.wording import counted
 
 _SIDE_EXIT = 3.0  # units that any exit but a stage's main one must save
 _BLIND = 1.5  # a timer's regret counts so much more, as it will not follow a changed plant
+_OPTIMISM = 1.0  # visits' worth of regret that choosing a test hides, as in Akaike's criterion
 _MOST_EXITS = 3
 _OUTLIER = 3.0  # times the usual regret, or units: beyond it a visit or a run counts less
 
@@ -127,7 +128,8 @@ class _Leaving:
             return None
         sign, gauge, threshold = 1 - 2 * under, self.gauges[index], between(low, high)
         regret = self._total(regrets.costs(sign * values[index], threshold))
-        saving = at_stake - regret * (1 if index else _BLIND) - prices[index, under]
+        regret *= (1 if index else _BLIND) + _OPTIMISM / np.sum(self.visits.nexts == target)
+        saving = at_stake - regret - prices[index, under]
         if index == 0:
             steps = int(threshold) + 1
             words = f"for {counted(steps, 'step')}"

@@ -52,8 +52,11 @@ def servo(evidence: Evidence, action: int, law: Sum) -> Servo | None:
         return None
     if law.terms[1:] not in ((), (relations.damping[action, law.terms[0]],)):
         return None
+    offset, values = law.intercept / law.gains[0], relations.values[law.terms[0]]
+    if np.abs(values + offset).min() > np.ptp(values):  # so far off, it is no place to go to
+        return None
     tolerance = _ROUNDING * evidence.actions.noise[action] / abs(law.gains[0])
-    return Servo(law.gains[0], law.terms[0], rounded(law.intercept / law.gains[0], tolerance))
+    return Servo(law.gains[0], law.terms[0], rounded(offset, tolerance))
 
 
 def formula(evidence: Evidence, action: int, law: Sum) -> Linear:

@@ -17,6 +17,8 @@ from skillclone.stages.relations import PEER, STRANGER
 _TIMER = 2.0
 _ARRIVING = 0.6  # a test that a stage has got where its own law takes it
 _LEAVING = 0.9  # and one that the law of the stage ahead is needed again
+_LONGER = 1.1  # times the price, so that a tie goes to the shorter test
+_REACTIONS = (1, 2, 3, 5, 8)  # rows
 _NEAR = 0.25  # of an error's range: a servo that never comes so near its mark has no place
 
 
@@ -78,9 +80,18 @@ def _plain(evidence: Evidence, laws: Sequence[StageLaw]) -> Iterator[Gauge]:
         bound = relation.place and not relation.slopes
         stages = tuple(k for k, used in enumerate(places) if bound and relation.place in used)
         yield Gauge(relation.expr, column, relation.test_price, relation.subject, stages)
+        if isinstance(relation.expr, str) and len(np.unique(column)) == 2:
+            yield from _answered_late(relation.expr, column, relation.test_price, evidence)
         if relation.test_price <= PEER and column.min() < 0 < column.max():
-            # Slightly dearer than the signed form, so that a tie goes to the shorter test.
-            yield Gauge(call("abs", relation.expr), np.abs(column), 1.1 * relation.test_price)
+            yield Gauge(call("abs", relation.expr), np.abs(column), _LONGER * relation.test_price)
+
+
+def _answered_late(name: str, column: Array, price: float, evidence: Evidence) -> Iterator[Gauge]:
+    """A signal some rows ago. On a smooth column, the threshold takes up a reaction time."""
+    firsts = evidence.actions.edges[evidence.actions.run_of_row]
+    for delay in _REACTIONS:
+        earlier = column[np.maximum(np.arange(len(column)) - delay, firsts)]
+        yield Gauge(call("delayed", name, delay), earlier, _LONGER * price)
 
 
 def _distances(evidence: Evidence, law: StageLaw) -> Iterator[Gauge]:

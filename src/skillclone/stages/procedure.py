@@ -14,8 +14,9 @@ from skillclone.program.builder import Names
 from skillclone.stages.actions import logged_actions
 from skillclone.stages.drives import find_drives
 from skillclone.stages.machines import fit_machine
-from skillclone.stages.paths import find_pen, path_stages
+from skillclone.stages.paths import path_stages
 from skillclone.stages.pauses import working_rows
+from skillclone.stages.pens import find_pen
 from skillclone.stages.playback import unexplained
 from skillclone.stages.tempo import at_one_tempo
 

@@ -187,8 +187,9 @@ def sparse_fit(
             fit = robust_fit(features, trial, target, low, high, noise)
             loops = fit[0][1:] * feedback[trial]
             stable = (loops.max() if paired else loops.sum()) <= 0
-            if stable and fit[1] + prices[feature] + extra < best:
-                chosen, price = trial, prices[feature] + extra
+            cost = prices[trial[count:]].sum() + extra
+            if stable and fit[1] + cost < best:
+                chosen, price = trial, cost
                 gains, loss, weights = fit
                 best = loss + price
         if len(chosen) == count:

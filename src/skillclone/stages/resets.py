@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from skillclone.arrays import Array
 from skillclone.controllers.steps import Signal
 from skillclone.expr.nodes import Expr, call
 from skillclone.expr.numbers import rounded, significant
@@ -30,7 +31,7 @@ def with_resets(
     actions: Actions, logs: Demonstrations, drives: Mapping[str, Drive], stage: str, names: Names
 ) -> tuple[Actions, dict[str, Signal]]:
     """The actions with the logged resets as their bases, and each reset's signal by action."""
-    bases, signals = actions.bases.copy(), {}
+    bases, limits, signals = actions.bases.copy(), actions.limits.copy(), {}
     for index, name in enumerate(logs.actions):
         drive = drives.get(name)
         if not drive or drive.integrates or actions.discrete[index]:
@@ -40,11 +41,13 @@ def with_resets(
         column = logs.table[drive.column]
         if np.ptp(lagged) and abs(np.corrcoef(lagged, column)[0, 1]) > _FOLLOWS:
             bases[index], source = lagged, call("previous", name)
+            # The level that the logs topped out at is the plant's need, not the operator's habit.
+            limits[index] = logs.actuators[index].low, logs.actuators[index].high
             if start := _steady_start(actions, index, lagged, logs, drive.column):
                 source = call("where", call("previous", stage), source, start)
             note = "Integral action: the action's own recent level"
             signals[name] = Signal(names.fresh(f"{name}_reset"), _reset(source, weight), note)
-    return replace(actions, bases=bases), signals
+    return replace(actions, bases=bases, limits=limits), signals
 
 
 def _reset(source: Expr, weight: float) -> Expr:
@@ -52,7 +55,7 @@ def _reset(source: Expr, weight: float) -> Expr:
 
 
 def _steady_start(
-    actions: Actions, index: int, lagged: np.ndarray, logs: Demonstrations, column: str
+    actions: Actions, index: int, lagged: Array, logs: Demonstrations, column: str
 ) -> Expr | None:
     """The action that would hold the column where it is, if that is how the runs began."""
     values, firsts, noise = logs.table[column], actions.edges[:-1], actions.noise[index]

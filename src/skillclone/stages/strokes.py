@@ -44,7 +44,7 @@ def fit_strokes(
 ) -> list[Stroke]:
     """At most `most` strokes. Those of an open curve stop just short of its end."""
     points = curve.points if curve.closed else curve.points[:-_LANDING]
-    tolerance = _TOLERANCE * lengths(points)[-1]
+    tolerance = _TOLERANCE * lengths(points)[-1] / (3 if curve.closed else 1)
     for _ in range(30):
         if len(knots := _knots(points, tolerance)) <= most + 1:
             break
@@ -63,7 +63,9 @@ def fit_strokes(
         if len(rows) < 3 or (speed := float(np.mean(velocities[rows] @ chord))) <= 0:
             return []
         here, entry = positions[rows] - start, positions[entries[rows]] - start
-        matrix, slope = _flow(here, entry, velocities[rows], end - start, speed)
+        matrix, slope = _flow(
+            here, entry, velocities[rows], end - start, speed, _PULLS[2 * curve.closed :]
+        )
         span, longest = (
             (first / (POINTS - 1), last / (POINTS - 1)),
             int((rows - entries[rows]).max()) + 1,
@@ -97,7 +99,12 @@ def _is_one_bend(points: Array, tolerance: float) -> bool:
 
 
 def _flow(
-    here: Array, entry: Array, velocities: Array, reach: Array, speed: float
+    here: Array,
+    entry: Array,
+    velocities: Array,
+    reach: Array,
+    speed: float,
+    pulls: tuple[float, ...],
 ) -> tuple[Array, Array]:
     """The matrix and constant of dn/ds, fitted so that runs from each `entry` pass through `here`.
 
@@ -109,7 +116,7 @@ def _flow(
     s, s0 = here @ chord, entry @ chord
     weights = np.sqrt(np.linalg.norm(velocities, axis=1, keepdims=True))  # by distance, not time
     fits = []
-    for per_chord in _PULLS:
+    for per_chord in pulls:
         pull = min(per_chord / length, 0.5 / speed)  # more would overshoot within a row
         decay = np.exp(-pull * np.maximum(s - s0, -length))
         design = (
