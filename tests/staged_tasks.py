@@ -193,3 +193,37 @@ class Eight(Pen):
     def law(self, x, y):
         self.angle += 2 * np.pi / 100
         return {"vx": 20 * (np.sin(self.angle) - x), "vy": 10 * np.sin(2 * self.angle) - 20 * y}
+
+
+class Crossing(Skill):
+    """Speed up to a stop line at 0, wait for a light, and two rows later drive on at 2."""
+
+    steps, tremor, limits = 260, 0.05, {"push": (-2, 2)}
+
+    def start(self):
+        self.green = self.rng.integers(130, 190)
+        return {"place": self.rng.uniform(-12, -8), "speed": 0.0, "light": 0.0}
+
+    def law(self, place, speed, light):
+        wanted = 2 if self.row > self.green + 2 else min(-0.6 * place, 1.5)
+        return {"push": 2 * (wanted - speed)}
+
+    def move(self, s, push):
+        s["speed"] += 0.1 * push
+        s["place"] += 0.1 * s["speed"]
+        s["light"] = float(self.row >= self.green)
+
+
+class Filler(Skill):
+    """Open a valve steadily up to 6, and shut it when the jar holds 40."""
+
+    tremor, limits = 0.05, {"valve": (0, 10)}
+
+    def start(self):
+        return {"weight": self.rng.uniform(0, 15)}
+
+    def law(self, weight):
+        return {"valve": min(0.2 * self.row, 6.0) if weight < 40 else -1.0}
+
+    def move(self, s, valve):
+        s["weight"] += 0.1 * valve

@@ -46,6 +46,16 @@ def test_a_path_moves_with_its_goal(loop):
     assert abs(path[-1] - goal) < 0.001
 
 
+def test_a_rhythm_goes_round_a_column_that_nobody_named_as_its_goal():
+    def about(log, x):
+        return log.assign(x=log.x + x, middle=x)
+
+    logs = Eight.read([about(Eight(seed).run(), x) for seed, x in enumerate((0, 0.5, -0.4))])
+    run = clone(logs)[1].start()
+    log = Eight(100).run(lambda seen: run.act(seen | {"middle": 3.0}), 800)
+    assert log.x[400:].mean() == pytest.approx(3, abs=0.1)
+
+
 def test_a_rhythm_keeps_its_figure_and_its_period():
     _, controller = clone(Eight.logs(2))
     path = drawn(Eight(100, push=50), controller, 800)[200:]

@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from staged_tasks import Buoys, Fetch, Kiln, Sump, clone
+from staged_tasks import Buoys, Crossing, Fetch, Filler, Kiln, Sump, clone
 from toy_logs import CART, cart_logs
 
 from skillclone.expr.parsing import parse
@@ -92,6 +92,21 @@ def test_a_boat_steers_for_each_place_despite_a_bent_rudder():
         log = Buoys(seed, drift=0.05).run(controller.start().act)
         assert np.hypot(log.east, log.north - 8).min() < 1
         assert np.hypot(log.east + 7, log.north - 5).iloc[-1] < 0.6
+
+
+def test_a_car_stops_at_a_line_and_waits_for_a_signal():
+    _, controller = clone(Crossing.logs())
+    log = Crossing(100, green=280).run(controller.start().act, steps=340)
+    assert log.place[200:280].abs().max() < 0.2
+    assert log.speed.iloc[-1] == pytest.approx(2, abs=0.1)
+
+
+def test_a_ramp_runs_to_its_end():
+    found, controller = clone(Filler.logs())
+    log = Filler(100).run(controller.start().act)
+    assert found.sentences[0].startswith("Ramp valve up")
+    assert log.valve[[10, 20, 40]].tolist() == pytest.approx([2, 4, 6], abs=0.2)
+    assert log.weight.iloc[-1] == pytest.approx(40, abs=1)
 
 
 def test_background_knowledge_serves_as_a_test():

@@ -15,6 +15,7 @@ from skillclone.stages.exits import Ways
 from skillclone.stages.formulas import formula
 from skillclone.stages.laws import Evidence, StageLaw
 from skillclone.stages.recovery import ways_back
+from skillclone.stages.relations import CLOCK
 from skillclone.stages.search import Draft
 from skillclone.stages.sentences import deeds
 from skillclone.wording import counted
@@ -43,7 +44,8 @@ def numbered_stages(
             tests.setdefault(back[stage].target, back[stage].test)
         exits = tuple(Exit(test, order.index(target) + 1) for target, test in tests.items())
         support = int(np.sum(draft.found.labels == stage))
-        leaf = Leaf(_formulas(evidence, law, actuators, resets), support)
+        formulas = _formulas(evidence, law, actuators, resets, _clock(evidence, ways))
+        leaf = Leaf(formulas, support)
         stages.append(Stage(leaf, exits, f"{deeds(evidence, law, actuators, drives)}{until}."))
     return stages
 
@@ -80,14 +82,25 @@ def _tests(ways: Ways, drives: Mapping[str, Drive], waited: str) -> tuple[dict[i
     return tests, f", {main.words}"
 
 
+def _clock(evidence: Evidence, ways: Ways) -> dict[Expr, Expr]:
+    """What stands for the clock in a stage: where runs stay, a ramp must stop as the logs do."""
+    clock = evidence.relations.each[CLOCK].expr
+    return {clock: call("min", clock, ways.stays.max())} if ways.onward is None else {}
+
+
 def _formulas(
-    evidence: Evidence, law: StageLaw, actuators: Sequence[Actuator], resets: Mapping[str, str]
+    evidence: Evidence,
+    law: StageLaw,
+    actuators: Sequence[Actuator],
+    resets: Mapping[str, str],
+    instead: Mapping[Expr, Expr],
 ) -> tuple[Linear, ...]:
     formulas = []
     for index, (each, actuator) in enumerate(zip(law, actuators, strict=True)):
         linear, (low, high) = formula(evidence, index, each), evidence.actions.limits[index]
-        if actuator.name in resets:
-            linear = Linear((Term(1.0, resets[actuator.name]), *linear.terms), linear.intercept)
+        terms = [Term(1.0, resets[actuator.name])] if actuator.name in resets else []
+        terms += [Term(t.coefficient, instead.get(t.feature, t.feature)) for t in linear.terms]
+        linear = Linear(tuple(terms), linear.intercept)
         if linear.terms and (low, high) != (actuator.low, actuator.high):
             linear = Linear((Term(1.0, call("clip", linear.expr(), low, high)),))
         formulas.append(linear)

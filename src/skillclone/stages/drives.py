@@ -13,7 +13,7 @@ _LAGS_PER_RUN = 3  # a column that is slower to settle is taken for an integrato
 _IS_RATE = 0.85  # the least correlation of a speed with its position's rate
 _DELAYS = (0, 0.2, 0.4, 0.7, 1)  # as shares of a window: room for a dead time or a slow actuator
 _AS_ONE = 0.8  # how alike two columns' rates and fits are, if one may be carrying the other
-_RIDGE = 1e-7
+_RIDGE = 1e-7  # as the delayed copies of a smooth action are nearly alike
 _LEAST_FIT = 0.3  # below this share of a column's rate, an action is not said to drive it
 
 

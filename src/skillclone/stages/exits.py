@@ -19,7 +19,7 @@ from skillclone.wording import counted
 _SIDE_EXIT = 3.0  # units that any exit but a stage's main one must save
 _BLIND = 1.5  # a timer's regret counts so much more, as it will not follow a changed plant
 _OPTIMISM = 1.0  # visits' worth of regret that choosing a test hides, as in Akaike's criterion
-_MOST_EXITS = 3
+_MOST_EXITS = 3  # of a stage, so that it stays readable
 _OUTLIER = 3.0  # times the usual regret, or units: beyond it a visit or a run counts less
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -15,17 +16,17 @@ from skillclone.stages.actions import Actions
 from skillclone.stages.alignment import visit_edges
 from skillclone.stages.drives import Drive, window
 from skillclone.stages.regression import robust_fit
-from skillclone.stages.relations import OTHER, PEER, STRANGER, Relation
+from skillclone.stages.relations import PEER, STRANGER, Relation
 from skillclone.stages.sentences import point
 
 _ALONG = 0.9  # the share of its squared moves that a vehicle makes along its heading
 _SETS_SPEED = 0.8  # the least correlation of its throttle with its speed
-_GUESSES = 30
+_GUESSES = 30  # places along the way, for a first cut into stages
 _ROWS_TO_FIT = 300
 _NEW_PLACE = 30.0  # nats that a place must explain beyond those already known
 # As shares of the size of the ground covered:
 _LOOK_AHEAD = 0.08  # how far before a place a driver usually turns for the next
-_PRECISION = 0.002
+_PRECISION = 0.002  # to which places are sought and rounded
 
 Plane = NDArray[np.complex128]  # points or directions, as x + iy
 
@@ -50,24 +51,12 @@ class Vehicle:
         distance = call("sqrt", total([call("square", east), call("square", north)]))
         sides = (east, call("cos", self.heading)), (north, call("sin", self.heading))
         ahead = total(call("mul", *side) for side in sides)
+        about = partial(Relation, place=place, own_price=PEER)
         turning = ((self.heading, -1.0),)
-        yield Relation(
-            bearing,
-            OTHER,
-            self.steering,
-            PEER,
-            OTHER,
-            turning,
-            None,
-            place,
-            deed=("steer for", place),
-        )
-        yield Relation(
-            distance, test_price=STRANGER, place=place, subject=f"the distance to {place}"
-        )
-        yield Relation(
-            ahead, STRANGER, self.throttle, PEER, STRANGER, place=place, deed=("pull up at", place)
-        )
+        yield about(bearing, owner=self.steering, slopes=turning, deed=("steer for", place))
+        yield about(distance, test_price=STRANGER, subject=f"the distance to {place}")
+        stop = "pull up at", place
+        yield about(ahead, STRANGER, owner=self.throttle, test_price=STRANGER, deed=stop)
 
 
 def find_vehicle(logs: Demonstrations, drives: Mapping[str, Drive]) -> Vehicle | None:
@@ -77,26 +66,24 @@ def find_vehicle(logs: Demonstrations, drives: Mapping[str, Drive]) -> Vehicle |
     moves = {n: logs.table[n][rows + span] - logs.table[n][rows] for n in logs.states}
     plain = [name for name in logs.states if name not in logs.angles and moves[name].any()]
     best, found = _ALONG, None
-    for action, drive in drives.items():
-        if drive.column in logs.angles:
-            heading = logs.table[drive.column][rows + span // 2]
-            cos, sin = np.cos(heading), np.sin(heading)
-            for x, y in permutations(plain, 2):
-                ahead, sizes = moves[x] * cos + moves[y] * sin, moves[x] ** 2 + moves[y] ** 2
-                if (share := ahead @ ahead / sizes.sum()) > best:
-                    fits = {
-                        a: _likeness(ahead, logs.table[a][rows])
-                        for a in logs.actions
-                        if a != action
-                    }
-                    throttle = max(fits, key=fits.__getitem__, default="")
-                    throttle = throttle if fits.get(throttle, 0) > _SETS_SPEED else ""
-                    best, found = share, Vehicle(x, y, drive.column, action, throttle)
+    for steering in (action for action, drive in drives.items() if drive.column in logs.angles):
+        heading = drives[steering].column
+        cos, sin = (wave(logs.table[heading][rows + span // 2]) for wave in (np.cos, np.sin))
+        others = {name: logs.table[name][rows] for name in logs.actions if name != steering}
+        for x, y in permutations(plain, 2):
+            ahead = moves[x] * cos + moves[y] * sin
+            if (share := ahead @ ahead / (moves[x] @ moves[x] + moves[y] @ moves[y])) > best:
+                best, found = (
+                    float(share),
+                    Vehicle(x, y, heading, steering, _throttle(ahead, others)),
+                )
     return found
 
 
-def _likeness(one: Array, other: Array) -> float:
-    return abs(float(np.corrcoef(one, other)[0, 1])) if np.ptp(one) and np.ptp(other) else 0.0
+def _throttle(speeds: Array, actions: Mapping[str, Array]) -> str:
+    varied = {name: each for name, each in actions.items() if np.ptp(each) and np.ptp(speeds)}
+    likeness = {name: abs(np.corrcoef(speeds, each)[0, 1]) for name, each in varied.items()}
+    return next((name for name in varied if likeness[name] > _SETS_SPEED), "")
 
 
 def place_relations(
@@ -153,10 +140,8 @@ class _Steering:
     def cost(self, place: complex | None) -> float:
         """The loss in nats of steering by the bearing of `place`, or by nothing."""
         some = slice(None, None, len(self.rows) // _ROWS_TO_FIT + 1)
-        target, noise = (
-            self.actions.values[self.action, self.rows[some]],
-            self.actions.noise[self.action],
-        )
+        target = self.actions.values[self.action, self.rows[some]]
+        noise = self.actions.noise[self.action]
         low, high = (np.full(len(target), limit) for limit in self.actions.limits[self.action])
         bearings = np.angle(((place or 0) - self.spots[some]) / self.courses[some])
         terms = np.arange(int(place is not None))

@@ -87,15 +87,14 @@ def learn_procedure(
 
     stages, decisive = fitted.stages if fitted.worthwhile or insist else [], fitted.decisive
     if (pen := find_pen(logs, drives)) and (path := path_stages(pen, most_stages, counters.waited)):
-        ours, theirs, one_law = (
+        by_path, by_laws, by_one_law = (
             pen.stray(steps_of(each, names.copy()), names.copy())
             for each in (path, stages or fitted.one_law, fitted.one_law)
         )
         # Strokes are sure to converge, so laws must be the operator's own or replay better.
-        if ours < min(
-            _CLOSER * one_law, theirs * (_CLOSER if fitted.cost < _EXACT else 1 / _CLOSER)
-        ):
-            stages, decisive = path, ours < _ON_THE_PATH
+        handicap = _CLOSER if fitted.cost < _EXACT else 1 / _CLOSER
+        if by_path < min(_CLOSER * by_one_law, handicap * by_laws):
+            stages, decisive = path, by_path < _ON_THE_PATH
     if not stages:
         return None
     one_law_error = unexplained(steps_of(fitted.one_law, names.copy()), logs)

@@ -12,7 +12,7 @@ from skillclone.compilation import kernel
 FREEDOM = 3.0  # of the t distribution: heavy tails, as rows of other stages are outliers
 MOST_TERMS = 3
 _ITERATIONS, _CONVERGED = 20, 3e-4
-_ANNEALING = 0.6
+_ANNEALING = 0.6  # how fast the scale of the weights falls to the noise
 _SHORTLIST = 3  # the features that get a full fit, besides the favoured ones
 _AT_LIMIT = 2.5  # how many deviations inside a limit a saturated action may tremble
 

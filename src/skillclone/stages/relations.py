@@ -24,7 +24,7 @@ from skillclone.stages.drives import Drive, unwrapped, window
 PEER = 0.7  # a driven column against a peer or its goal
 PLACE = 1.0  # a driven column against a constant
 STRANGER = 2.5  # a driven column against a column of no known axis
-OTHER = 6.0
+OTHER = 6.0  # anything else: dearer than a further stage, which is easier to read
 NONSENSE = 8.0  # a difference of columns on different axes
 
 CLOCK = 0  # the index of the stage's clock, whose values depend on the alignment
@@ -57,8 +57,9 @@ class Relation:
 
     @property
     def plain(self) -> bool:
-        """Whether any controller might read it: a column, a goal error or the user's own."""
-        return self.test_price < STRANGER or not (self.slopes or self.place or self.price > OTHER)
+        """Whether it is a column, a difference of peers, an angle's wave, or the user's own."""
+        is_wave = not (self.slopes or self.place) and self.price == OTHER
+        return self.test_price < STRANGER or is_wave
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ _LEAST_SWITCH = 3.0  # nats, or tremor would pass for stages
 _NEW_SWITCH = 3.0  # and how many times more, if none does
 _OPEN_LOOP = 0.1  # nats a row, so that a row which feedback explains as well goes to feedback
 _LEAST_ROWS = 2  # of a stage, in a run on average
-_ROUNDS = 4
+_ROUNDS = 4  # of EM, which seldom moves a row after that
 _CUTS = (0.15, 0.5, 0.85)  # where to try cutting a stage, as shares of its time
 
 

@@ -16,9 +16,12 @@ from skillclone.arrays import Array, Indices
 from skillclone.stages.alignment import visit_edges
 from skillclone.stages.curves import POINTS, Curve, lengths
 
-_TOLERANCE = 0.001  # of the curve's length: how far a stroke may stray from it
 _STEEPEST = 0.6  # the least cosine between a stroke's chord and its direction anywhere
-_PULLS = (0.5, 1.0, 2.0, 4.0)  # tried for each stroke, per chord
+_LOOSEST = 0.1  # of the curve's length: how far a stroke may ever stray from it
+# For an open curve and a closed one, which has no starts to keep apart and is held more tightly:
+_TOLERANCES = 0.001, 0.0003  # how far a stroke should stray at most, of the curve's length
+_PULLS = (0.5, 1.0, 2.0, 4.0), (2.0, 4.0)  # tried for each stroke, per chord
+
 _LANDING = 4  # the last points of an open curve, where runs are drawn straight to its end
 
 
@@ -44,12 +47,7 @@ def fit_strokes(
 ) -> list[Stroke]:
     """At most `most` strokes. Those of an open curve stop just short of its end."""
     points = curve.points if curve.closed else curve.points[:-_LANDING]
-    tolerance = _TOLERANCE * lengths(points)[-1] / (3 if curve.closed else 1)
-    for _ in range(30):
-        if len(knots := _knots(points, tolerance)) <= most + 1:
-            break
-        tolerance *= 1.2
-    else:
+    if not (knots := _fewest_knots(points, most, _TOLERANCES[curve.closed])):
         return []
     labels = np.searchsorted(knots, curve.nearest, "right") - 1
     if curve.closed:
@@ -63,16 +61,21 @@ def fit_strokes(
         if len(rows) < 3 or (speed := float(np.mean(velocities[rows] @ chord))) <= 0:
             return []
         here, entry = positions[rows] - start, positions[entries[rows]] - start
-        matrix, slope = _flow(
-            here, entry, velocities[rows], end - start, speed, _PULLS[2 * curve.closed :]
-        )
-        span, longest = (
-            (first / (POINTS - 1), last / (POINTS - 1)),
-            int((rows - entries[rows]).max()) + 1,
-        )
+        matrix, slope = _flow(here, entry, velocities[rows], end - start, _PULLS[curve.closed])
         drift = speed * (chord + slope - matrix @ start)
+        span = first / (POINTS - 1), last / (POINTS - 1)
+        longest = int((rows - entries[rows]).max()) + 1
         strokes.append(Stroke(speed * matrix, drift, chord, start, end, span, speed, longest))
     return strokes
+
+
+def _fewest_knots(points: Array, most: int, share: float) -> list[int]:
+    """The knots of at most `most` pieces, loosening the tolerance from `share` as need be."""
+    while share < _LOOSEST:
+        if len(knots := _knots(points, share * lengths(points)[-1])) <= most + 1:
+            return knots
+        share *= 1.2
+    return []
 
 
 def _knots(points: Array, tolerance: float) -> list[int]:
@@ -103,7 +106,6 @@ def _flow(
     entry: Array,
     velocities: Array,
     reach: Array,
-    speed: float,
     pulls: tuple[float, ...],
 ) -> tuple[Array, Array]:
     """The matrix and constant of dn/ds, fitted so that runs from each `entry` pass through `here`.
@@ -113,6 +115,7 @@ def _flow(
     length = float(np.linalg.norm(reach))
     chord = reach / length
     across = np.eye(len(chord)) - np.outer(chord, chord)
+    speed = float(np.mean(velocities @ chord))
     s, s0 = here @ chord, entry @ chord
     weights = np.sqrt(np.linalg.norm(velocities, axis=1, keepdims=True))  # by distance, not time
     fits = []
