@@ -25,6 +25,7 @@ _FAILURES = {
     "travel": "it moves {subject} much farther than the operator did",
     "moves": "it moves {subject} much more often than the operator did",
 }
+_MANNER = {"path": "path", "over": "peaks", "travel": "effort"}
 _COMPARED = {
     "settling time": "settling time of {}",
     "duration": "time to the finish",
@@ -46,13 +47,11 @@ def _deeds(problem: Problem) -> list[str]:
 
 def achievement(evidence: Evidence) -> str:
     problem = evidence.problem
-    kept = any(each.measure == "path" for each in problem.requirements)
-    manner = (
-        "keeps to the operator's path, peaks and effort"
-        if kept
-        else "stays within twice the operator's peaks and effort"
-    )
+    required = {each.measure for each in problem.requirements}
     runs = counted(len(problem.windows), "logged run")
+    if not (kept := [word for measure, word in _MANNER.items() if measure in required]):
+        return f"From the starts of {runs}, it does the job that the operator did not."
+    manner = f"keeps to the operator's {joined(kept)}"
     return f"Replayed against {runs}, it {'does the job, and ' * problem.has_aim}{manner}."
 
 

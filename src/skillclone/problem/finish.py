@@ -46,7 +46,7 @@ def find_finish(logs: Demonstrations, *, marked: bool) -> Finish | None:
             near, line = np.quantile(arrivals, [_NEAR_SIDE, _FAR_SIDE])
             early = np.bincount(logs.episode_of_row, values >= near)[ended]
             crossing = (early <= allowed + (values[last] >= near)) & (arrivals > values[last])
-            line = side * rounded(line, (line - near) / 4)
+            line = side * rounded(line, (line - near) / 4) + 0.0
             better = crossing.mean() >= _MOST_EPISODES_CROSS and early.sum() < least
             if better and _is_stated(logs, name, line):
                 best, least = call("ge" if side > 0 else "le", name, line), early.sum()

@@ -15,7 +15,7 @@ from skillclone.problem.bounds import can_be_enforced
 from skillclone.problem.finish import Finish, find_finish
 from skillclone.problem.objective import with_objective
 from skillclone.problem.problem import Problem
-from skillclone.problem.variables import Attempts, Role, Variable, describe, endings_in
+from skillclone.problem.variables import Attempts, Role, Variable, describe, endings_in, ends_vary
 from skillclone.settings import Pace
 
 _MOMENTS = 60  # at which a run is seen
@@ -53,7 +53,7 @@ def infer_problem(
     }
     lengths = np.diff(windows)[:, 0]
     steps = np.quantile(lengths, _USUAL_LENGTH)
-    if finish or (logs.goals and np.ptp(lengths) > lengths.max() / 10):
+    if finish or (logs.goals and ends_vary(logs)):
         # Episodes that were cut short say little about how long the job takes.
         steps = max(_SPARE_TIME * steps, _TIME_TO_SETTLE * bool(logs.goals))
     steps = int(np.clip(steps, _SHORTEST_RUN, _LONGEST_RUN))

@@ -50,7 +50,7 @@ _FEW_MOVES = 3  # in a run, which are always allowed
 def with_objective(problem: Problem, pace: Pace) -> Problem:
     weights, course = _PACES[pace], operator_runs(problem, problem.windows).course
     logged = beside_logs(course, problem, problem.windows).logged
-    if all(np.isnan(each).all() for each in logged.values()):
+    if novice := all(np.isnan(each).all() for each in logged.values()):
         # The operator never did the job, so the job wins, and their manner only guides.
         weights = replace(
             weights,
@@ -68,7 +68,7 @@ def with_objective(problem: Problem, pace: Pace) -> Problem:
         *objective.effort(),
     ]
     terms = tuple(p for p in parts if isinstance(p, CostTerm) and p.weight and p.residuals)
-    requirements = tuple(p for p in parts if isinstance(p, Requirement))
+    requirements = tuple(p for p in parts if isinstance(p, Requirement) and (p.job or not novice))
     return replace(problem, terms=terms, requirements=requirements)
 
 
@@ -147,6 +147,8 @@ class _Objective:
 
     def peaks(self) -> _Parts:
         problem, residuals = self._problem, []
+        if problem.cut_short and not (problem.has_aim or is_paced(problem.variables.values())):
+            return  # whatever ended the episodes lies just beyond all that the logs show
         crossing = names_in(problem.finish.test) if problem.finish else []
         for each in (*self._states, *self._actions):
             if each.turns or each.name in crossing:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
-from skillclone.controllers.steps import Signal, Step, needed_steps
+from skillclone.controllers.steps import Law, Signal, Step, needed_steps, reads_of, targets_of
 from skillclone.expr.nodes import Call, Expr, Parameter, product, total, walk
 from skillclone.models.formulas import Linear, Term
 from skillclone.models.trees import Split
@@ -47,7 +47,24 @@ def settled(
         if signal.name not in actions and not isinstance(expr := settle(signal.expr), Call):
             aliases[signal.name] = expr
     kept = [step for step in steps if step.targets[0] not in aliases]
-    return needed_steps([_rebuilt(step, settle) for step in kept], actions)
+    return _without_copies(needed_steps([_rebuilt(step, settle) for step in kept], actions))
+
+
+def _without_copies(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """Where a signal only copies a law's result, which nothing else reads, the law sets it."""
+    copies = [s for s in steps if isinstance(s, Signal) and isinstance(s.expr, str)]
+    read = reads_of(step for step in steps if step not in copies)
+    made = targets_of(step for step in steps if isinstance(step, Law))
+    renamed = {
+        each.expr: each.name for each in copies if each.expr in made and each.expr not in read
+    }
+    return tuple(
+        replace(step, targets=tuple(renamed.get(name, name) for name in step.targets))
+        if isinstance(step, Law)
+        else step
+        for step in steps
+        if step not in copies or step.targets[0] not in renamed.values()
+    )
 
 
 def _rebuilt(part: Any, settle: Callable[[Expr], Expr]) -> Any:
@@ -69,6 +86,8 @@ def _folded(operator: str, arguments: tuple[Expr, ...]) -> Expr:
     match operator, arguments:
         case "neg", (float() as value,):
             return -value
+        case "add", (held, Call("sub", (wish, before))) if held == before:
+            return wish  # a filter that passes everything
         case "add", _:
             return total(arguments)
         case "mul", _:

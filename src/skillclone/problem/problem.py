@@ -12,7 +12,7 @@ from skillclone.logs.demonstrations import Demonstrations
 from skillclone.problem.finish import Finish
 from skillclone.problem.measures import Measures
 from skillclone.problem.trajectories import Trajectories
-from skillclone.problem.variables import Role, Variable, endings_in
+from skillclone.problem.variables import Role, Variable, endings_in, ends_vary
 
 _PRICE_OF_FAILURE = 0.5
 _WORST = 1e7  # a runaway's sum of squares
@@ -93,6 +93,11 @@ class Problem:
     def attempt_steps(self) -> float:
         """The steps of a run that fall to one attempt at a goal."""
         return self.steps * len(self.windows) / len(endings_in(self.logs, self.windows))
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether something other than the clock ended the episodes."""
+        return ends_vary(self.logs)
 
     def named(self, *roles: Role) -> list[str]:
         return [name for name, each in self.variables.items() if each.role in roles]

@@ -23,6 +23,7 @@ _TIGHTEST, _USUAL, _LOOSEST = (
 )  # tolerances, as shares of the reach and of the journey
 _STEADY = 1.5  # the most by which an upset state's error differs between the parts of a log
 _CROSSINGS = 6  # of its goal, in each episode, which an upset state makes at least
+_SAME_LENGTH = 0.1
 _REGULAR = 0.5  # how strongly an oscillation must undo and then repeat itself
 _MISSES_ALLOWED = 3.0  # times the operator's own
 _USUAL_JOURNEY, _LONGEST_JOURNEY = 30.0, 6.0  # times the operator's miss, and times the reach
@@ -118,6 +119,11 @@ class Attempts:
     @property
     def settling(self) -> Mask:
         return np.isin(np.arange(len(self.firsts)), np.concatenate(self.endings))
+
+
+def ends_vary(logs: Demonstrations) -> bool:
+    lengths = np.bincount(logs.episode_of_row)
+    return bool(np.ptp(lengths) > _SAME_LENGTH * lengths.max())
 
 
 def is_paced(variables: Iterable[Variable]) -> bool:

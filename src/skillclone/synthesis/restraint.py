@@ -42,15 +42,14 @@ def with_restraint(steps: Sequence[Step], problem: Problem, names: Names) -> tup
         asked = {n: names.fresh(f"{n}_asked") for n in step.targets if n in restrained}
         result.append(replace(step, targets=tuple(asked.get(n, n) for n in step.targets)))
         for name, wish in asked.items():
+            held = call("previous", name)
             if band := bands[name]:
-                held, width = call("previous", name), positive(band, 2 * SPREAD, idle=0.0)
+                width = positive(band, 2 * SPREAD, idle=0.0)
                 worth = call("gt", call("abs", call("sub", wish, held)), width)
                 result.append(Signal(name, call("where", worth, wish, held), _BAND_NOTE))
             else:
-                (limits,) = ((a.low, a.high) for a in logs.actuators if a.name == name)
-                weight = positive(_FILTER, high=1, idle=1.0)
-                smoothed = call("smooth", call("clip", wish, *limits), weight)
-                result.append(Signal(name, smoothed, _FILTER_NOTE))
+                move = call("mul", positive(_FILTER, high=1, idle=1.0), call("sub", wish, held))
+                result.append(Signal(name, call("add", held, move), _FILTER_NOTE))
     return tuple(result)
 
 
