@@ -43,6 +43,7 @@ _FAR_FROM_THE_PATH = 0.15  # beyond the distance between the operator's own runs
 _PEAKS_ALLOWED, _EFFORT_ALLOWED = 1.25, 1.5  # times the operator's, before a run counts as failed
 _UNREST_ALLOWED = 5.0  # times the operator's
 _GUIDING, _FREEDOM_OF_A_NOVICE = 0.15, 2.0  # a weight, and a factor on freedom
+_ALONE = 4.0
 _MOST_COMPARED = 16  # of the operator's runs, each with each
 _FEW_MOVES = 3  # in a run, which are always allowed
 
@@ -58,6 +59,10 @@ def with_objective(problem: Problem, pace: Pace) -> Problem:
             peaks=_GUIDING,
             effort=_GUIDING,
             freedom=_FREEDOM_OF_A_NOVICE * weights.freedom,
+        )
+    if not problem.has_aim:  # the manner is then the whole job
+        weights = replace(
+            weights, **{n: _ALONE * getattr(weights, n) for n in ("path", "peaks", "sloth")}
         )
     objective = _Objective(problem, weights)
     parts = [

@@ -109,6 +109,7 @@ def linear_law(
     """Sparse where the logs are unsure, but open to refinement in every state."""
     law = fit_linear(training.terms, target, limits=limits, price=_PRICE_OF_A_TERM, ridge=_RIDGE)
     states = [feature for feature in feedback.own.values() if feature in training.regressors]
+    states += [each for each in training.regressors if getattr(each, "operator", "") == "div"]
     few = len(states) * len(feedback.problem.logs.actuators) <= _MOST_DENSE
     return with_every_feature(law, states) if few else law
 

@@ -11,6 +11,7 @@ from skillclone.dynamics.stepping import effective
 from skillclone.expr.nodes import Expr, Parameter, call, product, substitute, total
 from skillclone.expr.numbers import significant
 from skillclone.fitting.selection import least_squares
+from skillclone.identification.factors import centred
 from skillclone.identification.identified import Identified
 from skillclone.imitation.rates import RATE_NOTE, input_rates, raw_rate, smoothing_weight
 from skillclone.imitation.vocabulary import GOAL_NOTE, Vocabulary, goal_error
@@ -29,6 +30,7 @@ _GOAL_NOTES = (
 _CAPS = (1.0, 0.7, 0.5, 0.35, 0.25, 0.17, 0.1, 0.06)  # shares of the greatest distance
 _PRICE_OF_A_CAP = 0.015  # in misfit, for each step down that list
 _LARGEST_CAP = 1.5  # journeys
+_WIDE = 5.0  # a positive state that varies by this factor, as a gap does, matters most when small
 _LEAD = 0.8  # the share of a filter's lag that the plant model makes up for
 # A trim first adds up three times the error in one attempt, fades beyond a tenth of the reach,
 # and is bounded by a third of it.
@@ -90,16 +92,18 @@ def feedback_for(
     steered = {s: goal for s, goal in problem.goals.items() if not (s in speeds and goal == 0)}
     errors = {s: goal_error(s, goal, angle=s in logs.angles) for s, goal in steered.items()}
     own: dict[str, Expr] = {}
-    turning: list[Expr] = []
+    shapes: list[Expr] = []
     for each in (problem.variables[name] for name in logs.states):
         if each.angle and each.reach > 1:
-            turning += [call("sin", each.name), call("cos", each.name)]
+            shapes += [call("sin", each.name), call("cos", each.name)]
+        elif not problem.goals and each.role == "state" and 0 < each.low < each.high / _WIDE:
+            shapes.append(call("div", 1, call("max", each.name, significant(each.low / 2, 1))))
         if each.name in steered:
             own[each.name] = names.fresh(f"{each.name}_gap")
-        elif problem.goals or not each.angle:
-            own[each.name] = goal_error(
-                each.name, each.rest * bool(problem.goals), angle=each.angle
-            )
+        elif problem.goals:
+            own[each.name] = goal_error(each.name, each.rest, angle=each.angle)
+        elif not each.angle:  # centred, so that tuning its slope does not move the law's offset
+            own[each.name] = centred(each.name, logs.table[each.name], spreads=1)
     rates = input_rates(logs, names)
     known = known.with_signals(rates).with_features([each.name for each in rates])
     others = [*(feature for state, feature in own.items() if state not in steered), *known.features]
@@ -113,7 +117,7 @@ def feedback_for(
         known,
         logs=replace(logs, table=table),
         signals=(*known.signals, *sorted(signals, key=lambda each: _GOAL_NOTES.index(each.note))),
-    ).with_features([*own.values(), *turning], [call("abs", own[state]) for state in steered])
+    ).with_features([*own.values(), *shapes], [call("abs", own[state]) for state in steered])
     expected = {state: names.fresh(f"{state}_expected") for state in logs.states}
     missed = {state: names.fresh(f"{state}_missed") for state in logs.states}
     return Feedback(identified, problem, vocabulary, own, expected, missed, names)

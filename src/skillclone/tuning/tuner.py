@@ -52,13 +52,16 @@ class Tuner:
     def refine(self, generations: int) -> None:
         if not (self.loop.parameters and generations):
             return
+        centres = []
         for _ in range(generations):
             points = self._search.sample()
             moved = np.log1p((points / _PRIOR_WIDTH) ** 2).mean(axis=1)
             costs = self._costs(self._values_at(points), self._generation)
             self._search.update(costs + self._prior * moved)
             self._generation += 1
-        values = self._values_at(self._search.centre)
+            centres.append(self._search.centre)
+        # Each generation meets other scenarios, so the mean of the last few is steadier than any.
+        values = self._values_at(np.mean(centres[-max(1, generations // 4) :], axis=0))
         if (cost := float(self._costs(values[None])[0])) < self.cost:
             self._values, self.cost = values, cost
 
