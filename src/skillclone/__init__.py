@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from skillclone.controllers.controller import load as load
     from skillclone.controllers.run import Run as Run
     from skillclone.controllers.schema import Actuator as Actuator
+    from skillclone.controllers.source.document import to_source as to_source
     from skillclone.distilling.distillation import distil as distil
     from skillclone.errors import ControllerError as ControllerError
     from skillclone.errors import ExportError as ExportError
@@ -55,6 +56,7 @@ _HOMES = {
     "load": "controllers.controller",
     "Run": "controllers.run",
     "Actuator": "controllers.schema",
+    "to_source": "controllers.source.document",
     "distil": "distilling.distillation",
     "ControllerError": "errors",
     "ExportError": "errors",

@@ -17,6 +17,7 @@ _KINDS = {
     "controller": (".json", b'"skillclone_format"'),
     "report": (".htm", b"<footer>Made by skillclone "),
 }
+_SOURCE = re.compile(rb"(?im)^[^\w\n]*(?:(?:\w+ +)?controller *, *)?acting +every\b")
 _MARK_WITHIN = 4096  # bytes
 
 
@@ -34,6 +35,11 @@ def check_replaceable(path: PathLike, *kinds: str) -> None:
             start = file.read(_MARK_WITHIN)
             file.seek(-len(start), os.SEEK_END)
             end = file.read()
+    if _SOURCE.search(start.replace(b"\0", b"")):  # without its zeros, UTF-16 reads as ASCII
+        raise OutputError(
+            f"{path} holds a controller's source text, which would be lost, so it was left alone. "
+            "Choose another name."
+        )
     is_data = re.match(rb"\W*[\[{]", start)
     if start and not any(
         mark in start + end or (path.suffix.lower().startswith(suffix) and not is_data)

@@ -129,8 +129,8 @@ def tiny(rules="u = 2*x", actuator=None):
     ("change", "cause"),
     [
         (
-            lambda text: text.replace('"skillclone_format": 1', '"skillclone_format": 2'),
-            "version 2",
+            lambda text: text.replace('"skillclone_format": 2', '"skillclone_format": 3'),
+            "version 3",
         ),
         (lambda text: text.replace('"mul"', '"exec"'), "no function 'exec'"),
         (lambda text: text.replace("2.0", '["neg",[' * 70 + "1" + "]]" * 70), "deep"),

@@ -12,7 +12,6 @@ from skillclone.controllers import notebook, storage, text
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.specification import Specification
 from skillclone.controllers.steps import Law, Step, lower_steps, targets_of
-from skillclone.controllers.validation import validate
 from skillclone.controllers.verdict import Verdict
 from skillclone.dynamics.model import PlantModel
 from skillclone.files import PathLike
@@ -43,6 +42,7 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
         columns: The state and goal columns of the logs, in order, whether it reads them or not.
         goals: For each state with a goal, the set-point column or the constant.
         angles: The columns that wrap at 2 pi.
+        periods: Each column that wraps at another period, such as 360, with that period.
         specification: The requirements, tolerances and finish that the user stated.
         plant: The plant equations found in the logs, if any.
         verdict: What was chosen over what, and how far to trust it.
@@ -58,6 +58,7 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
     columns: tuple[str, ...] = ()
     goals: tuple[tuple[str, str | float], ...] = ()
     angles: tuple[str, ...] = ()
+    periods: tuple[tuple[str, float], ...] = ()
     specification: Specification = Specification()
     plant: PlantModel | None = None
     verdict: Verdict = Verdict()
@@ -148,8 +149,16 @@ class Controller(Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fi
 
 
 def load(path: PathLike) -> Controller:
-    """Read a saved controller, or raise `ControllerError` saying what is wrong with the file."""
-    return storage.read(path, Controller, validate)
+    """Read a saved controller or its source text. If it was edited, its verdict is "unchecked".
+
+    Raises:
+        ControllerError: It says what is wrong with the file.
+    """
+    if isinstance(content := storage.read(path), bytes):
+        return storage.decode(content, Controller, path)
+    from skillclone.controllers.source.document import from_source  # which builds a `Controller`
+
+    return from_source(content, path)
 
 
 def loaded(controller: Controller | PathLike) -> Controller:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from skillclone.controllers.machine import find_machine
@@ -27,7 +27,7 @@ def rules(controller: Controller) -> str:
         f"acting every {format_expr(controller.sample_time)} "
         + (printable(controller.time_unit) or "in the logs' time"),
         f"  reads {', '.join(map(_named, controller.sensors)) or 'nothing'}",
-        *(f"  sets {_named(each)} {_choices(each)}" for each in controller.actuators),
+        *(f"  sets {_named(each)} {choices(each)}" for each in controller.actuators),
         "",
     ]
     return "\n".join([*lines, *(f"  {line}" for line in step_lines(controller))])
@@ -45,8 +45,13 @@ def describe(controller: Controller) -> str:
     return "\n\n".join(parts)
 
 
-def step_lines(controller: Controller) -> Iterator[str]:
-    """The steps in order. A step's note is a comment above it, written once for a run of steps."""
+def step_lines(
+    controller: Controller, more: Callable[[Step], Iterable[str]] = lambda _: ()
+) -> Iterator[str]:
+    """The steps in order. A step's note is a comment above it, written once for a run of steps.
+
+    `more` gives further lines to follow a step.
+    """
     actuators = {actuator.name: actuator for actuator in controller.actuators}
 
     def level_text(target: str, level: float) -> str:
@@ -63,6 +68,7 @@ def step_lines(controller: Controller) -> Iterator[str]:
             yield f"# {printable(step.note)}"
         note = step.note
         yield from _one_step(step, level_text)
+        yield from more(step)
 
 
 def _one_step(step: Step, level_text: LevelText) -> Iterator[str]:
@@ -137,7 +143,8 @@ def _named(column: Sensor | Actuator) -> str:
     return format_expr(column.name) + (f" [{printable(column.unit)}]" if column.unit else "")
 
 
-def _choices(actuator: Actuator) -> str:
+def choices(actuator: Actuator) -> str:
+    """The values that it can take, in words."""
     if actuator.labels:
         return "to one of " + ", ".join(map(repr, actuator.labels))
     if actuator.levels:

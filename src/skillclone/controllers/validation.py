@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from skillclone import limits
 from skillclone.controllers.local_inverse import LocalInverse
-from skillclone.controllers.steps import Law
+from skillclone.controllers.steps import Law, Step
 from skillclone.dynamics.model import PlantModel, Response
 from skillclone.errors import ControllerError
 from skillclone.expr.nodes import walk
@@ -30,20 +30,31 @@ def validate(controller: Controller) -> None:
             raise ControllerError(f"A level of {actuator.name!r} lies outside its limits.")
     size = 0
     for step in controller.steps:
-        if isinstance(step, Law) and rule_count(step.model) > limits.RULES:
-            raise ControllerError(f"A law may have {limits.RULES} rules at most.")
-        if isinstance(step, LocalInverse):
-            size += step.model.operations
-            for lever in step.model.levers:
-                _validate_response(lever.response)
-        for expr in step.expressions():
-            check(expr)
-            size += sum(1 for _ in walk(expr))
-        if size > limits.CONTROLLER_OPERATIONS:
-            raise ControllerError(f"It has over {limits.CONTROLLER_OPERATIONS:,} operations.")
+        size = checked_size(step, size)
+    stated = controller.specification
+    for test in (*stated.requirements, stated.until or 0.0):
+        check(test)
+    if not all(size > 0 for _, size in (*stated.tolerances, *controller.periods)):
+        raise ControllerError("Its tolerances and its angles' periods must be positive.")
     if controller.plant:
         _validate_plant(controller.plant)
     _ = controller.program  # lowering checks that every name has exactly one value
+
+
+def checked_size(step: Step, size: int) -> int:
+    """Check one step, and add its operations to the `size` of those before it."""
+    if isinstance(step, Law) and rule_count(step.model) > limits.RULES:
+        raise ControllerError(f"A law may have {limits.RULES} rules at most.")
+    if isinstance(step, LocalInverse):
+        size += step.model.operations
+        for lever in step.model.levers:
+            _validate_response(lever.response)
+    for expr in step.expressions():
+        check(expr)
+        size += sum(1 for _ in walk(expr))
+    if size > limits.CONTROLLER_OPERATIONS:
+        raise ControllerError(f"It has over {limits.CONTROLLER_OPERATIONS:,} operations.")
+    return size
 
 
 def _validate_plant(plant: PlantModel) -> None:

@@ -29,6 +29,7 @@ def assemble(logs: Demonstrations, study: Study, candidate: Candidate) -> Contro
         columns=tuple(columns),
         goals=tuple((logs.goals or found).items()),
         angles=logs.angles,
+        periods=tuple(logs.periods.items()),
         specification=study.specification,
         plant=study.identified.plant if study.identified else None,
     )

@@ -11,14 +11,18 @@ import skillclone
 
 class Form(StrEnum):
     text = auto()
+    source = auto()
     prolog = auto()
     table = auto()
 
 
 def show(
-    file: Annotated[Path, typer.Argument(help="A saved controller.")],
+    file: Annotated[Path, typer.Argument(help="A saved controller, or its source text.")],
     form: Annotated[
-        Form, typer.Option("--as", help="Text, clauses for SWI-Prolog, or the rules as CSV.")
+        Form,
+        typer.Option(
+            "--as", help="Text, source to edit, clauses for SWI-Prolog, or the rules as CSV."
+        ),
     ] = Form.text,
 ) -> None:
     """Print a saved controller: its rules, strategy, plant equations and verdict."""
@@ -29,6 +33,8 @@ def show(
     match form:
         case Form.text:
             print(controller.describe())
+        case Form.source:
+            print(skillclone.to_source(controller), end="")
         case Form.prolog:
             print(to_prolog(controller), end="")
         case Form.table:

@@ -11,11 +11,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from skillclone.encoding import decode
 from skillclone.errors import ExpressionError, OptionError, unknown
 from skillclone.expr.nodes import Expr, names_in
 from skillclone.expr.parsing import parse
 from skillclone.files import PathLike
-from skillclone.logs.formats.encoding import decode
 
 MOST_PARAMETERS = 6
 MOST_FILE_BYTES = 100_000

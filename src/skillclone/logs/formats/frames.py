@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from skillclone.encoding import decode
 from skillclone.errors import LogError
 from skillclone.logs.formats.arrays import from_named_arrays, with_flagged_episodes
-from skillclone.logs.formats.encoding import decode
 from skillclone.logs.formats.grids import from_cells, stated_names
 from skillclone.logs.formats.sizes import check_shape, check_unpacked
 from skillclone.logs.names import given

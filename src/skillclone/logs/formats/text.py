@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skillclone.encoding import decode
 from skillclone.errors import LogError
 from skillclone.logs.formats.cells import decimal_mark, is_stamp, is_value, tidy
-from skillclone.logs.formats.encoding import decode
 from skillclone.logs.formats.grids import from_grid
 from skillclone.logs.formats.layout import TOP_ROWS, Layout, Row, body_of, find_layout
 from skillclone.logs.formats.sizes import check_shape
