@@ -22,28 +22,48 @@ def smooth(x):
 
 
 def model_trees():
-    """100,000 x 10 rows with noise of 0.1, and the error on 20,000 others."""
+    """100,000 x 10 rows with noise of 0.1, and the error on 20,000 others.
+
+    Each peer, at its defaults, follows the smallest of our trees that is at least as accurate.
+    """
     rng = np.random.default_rng(1)
-    for law, leaves in ((piecewise, 8), (smooth, 96)):
+    for law, sizes in ((piecewise, [8]), (smooth, range(64, 129, 8))):
         x = rng.random((120_000, 10))
         y = law(x) + rng.normal(0, 0.1, len(x))
-        models = {"skillclone": skillclone.ModelTreeRegressor(max_leaves=leaves)}
-        if find_spec("cubist"):
-            from cubist import Cubist
+        trees = {
+            leaves: timed_fit(skillclone.ModelTreeRegressor(max_leaves=leaves), x, y, 3)
+            for leaves in sizes
+        }
+        if not (peers := list(tree_peers())):
+            for leaves, (seconds, error) in trees.items():
+                yield tree_row(law, leaves, seconds, error)
+        for name, peer, repeats in peers:
+            seconds, error = timed_fit(peer, x, y, repeats)
+            leaves = next((size for size in sizes if trees[size][1] <= error), sizes[-1])
+            yield tree_row(law, leaves, *trees[leaves])
+            yield Row(f"{law.__name__}: {name}", seconds, f"RMSE {error:.4f}", trees[leaves][0])
 
-            models["Cubist"] = Cubist(random_state=0)
-        if find_spec("lightgbm"):
-            from lightgbm import LGBMRegressor
 
-            models["LightGBM, linear trees"] = LGBMRegressor(linear_tree=True, n_jobs=1, verbose=-1)
-        ours = None
-        for name, model in models.items():
-            seconds, _ = best_of(
-                partial(model.fit, x[:100_000], y[:100_000]), 1 if name == "Cubist" else 3
-            )
-            error = np.sqrt(np.mean((model.predict(x[100_000:]) - y[100_000:]) ** 2))
-            yield Row(f"{law.__name__}: {name}", seconds, f"RMSE {error:.4f}", ours)
-            ours = ours or seconds
+def tree_row(law, leaves, seconds, error):
+    return Row(f"{law.__name__}: skillclone, {leaves} leaves", seconds, f"RMSE {error:.4f}")
+
+
+def tree_peers():
+    """Those that are installed: the name, the model, and how often to time it."""
+    if find_spec("cubist"):
+        from cubist import Cubist
+
+        yield "Cubist", Cubist(random_state=0), 1
+    if find_spec("lightgbm"):
+        from lightgbm import LGBMRegressor
+
+        yield "LightGBM, linear trees", LGBMRegressor(linear_tree=True, n_jobs=1, verbose=-1), 3
+
+
+def timed_fit(model, x, y, repeats):
+    """The time to fit 100,000 rows, and the root mean square error on the rest."""
+    seconds, _ = best_of(partial(model.fit, x[:100_000], y[:100_000]), repeats)
+    return seconds, np.sqrt(np.mean((model.predict(x[100_000:]) - y[100_000:]) ** 2))
 
 
 def rule_lists():

@@ -1,4 +1,5 @@
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -7,9 +8,12 @@ from scipy.signal import lfilter
 
 from skillclone.errors import SkillcloneError
 from skillclone.expr.parsing import parse
+from skillclone.fitting.trees.arrangement import best_arrangement
+from skillclone.fitting.trees.design import Design
 from skillclone.fitting.trees.fitting import fit_tree, grow_trees
+from skillclone.fitting.trees.screening import estimated_gains
 from skillclone.fitting.trees.search import best_cuts
-from skillclone.fitting.trees.stepwise import sparse_fits
+from skillclone.fitting.trees.stepwise import SPLIT_TERMS, sparse_fits
 from skillclone.models.model import rule_count
 from skillclone.models.text import model_lines
 from skillclone.models.trees import branches
@@ -49,11 +53,107 @@ def test_the_search_finds_the_cut_that_trying_every_one_does(rows, decimals):
 
     cuts = [cut for cut in np.unique(a) if 8 <= (a <= cut).sum() <= rows - 8]
     best = min(cuts, key=lambda cut: error(a <= cut))
+    below, above = a < -0.5, a > 0.8  # these rows are known only by their Gram matrices
+    outer = np.array([design[side].T @ design[side] for side in (below, above)])
+    allowed = 8 - below.sum(), rows - 8 - below.sum()
     errors, found, halves = best_cuts(
-        design, 5, np.array([a, 0 * a]), np.arange(2), np.arange(rows), 8, 64
+        design,
+        5,
+        np.array([a, 0 * a]),
+        np.arange(2),
+        np.flatnonzero(~below & ~above),
+        outer,
+        *allowed,
+        64,
     )
     assert (*errors, found[0]) == pytest.approx((error(a <= best), np.inf, best))
     assert halves[1] == pytest.approx(design[a > best].T @ design[a > best])
+
+
+def test_estimated_gains_are_the_score_statistic_and_near_the_true_gain():
+    table = uniform(2000)
+    on, (a, b, c) = (table["a"] > 0.2) * 1.0, table.values()
+    inputs = np.column_stack([np.ones(2000), b, c, b - c])
+    targets = np.column_stack([on * b + 0.1 * noise(2000), on * c])
+    design = np.hstack([inputs, targets])
+    grains = np.array([on, np.rint(1e3 * np.exp(8 * a)), np.rint(1e6 * b), 0 * a])
+    gains = estimated_gains(design, 4, grains, np.arange(4), np.arange(2000), design.T @ design, 20)
+
+    fit, error = least_squares(inputs, targets)
+    sums = inputs.T @ (on[:, None] * (targets - inputs @ fit))
+    statistic = np.trace(sums.T @ np.linalg.pinv(inputs.T @ inputs, 1e-10) @ sums) / on.var()
+    apart = sum(least_squares(inputs[on == side], targets[on == side])[1] for side in (0, 1))
+    assert gains[0] == pytest.approx(statistic)
+    assert gains[0] == pytest.approx(error - apart, rel=0.05)
+    assert gains[1] > 10 * gains[2] > gains[3] == 0  # however skewed the feature that matters
+
+
+@pytest.mark.parametrize("leaves", [1, 3, 5])
+def test_the_arrangement_is_the_best_of_all_trees_of_its_cuts(leaves):
+    table = uniform(600)
+    a, b, c = table.values()
+    design = Design(examples_of(table), np.sin(4 * a) * b + np.abs(c) * a, None, None)
+    cuts = [
+        (column, np.sort(design.grains[column])[at])
+        for column, at in ((0, 150), (0, 400), (1, 300), (2, 280))
+    ]
+
+    def plans(count):
+        if count == 1:
+            yield None
+        for share, cut in product(range(1, count), cuts):
+            yield from ((*cut, *sides) for sides in product(plans(share), plans(count - share)))
+
+    @cache
+    def cost(plan, path=frozenset()):
+        if plan:
+            return sum(cost(plan[2 + over], path | {(*plan[:2], over)}) for over in (0, 1))
+        inside = [(design.grains[column] > cut) == over for column, cut, over in path]
+        block = design.matrix[np.all([np.ones(600), *inside], axis=0)]
+        if len(block) < 20:
+            return np.inf
+        price = design.penalty * (4 + SPLIT_TERMS) / (len(block) - 4)
+        return least_squares(block[:, :4], block[:, 4])[1] * (1 + price)
+
+    least = min(cost(plan) for count in range(1, leaves + 1) for plan in plans(count))
+    assert cost(best_arrangement(design, np.arange(600), cuts, leaves, 20)) == pytest.approx(least)
+
+
+def test_parting_rows_keeps_their_order():
+    table, rows = uniform(50), np.arange(50)[::-3].copy()
+    design = Design(examples_of(table), table["a"], None, None)
+    under, over = design.parted(rows, 1, design.grains[1, rows[4]])
+    lower = table["b"][rows] <= table["b"][rows[4]]
+    assert (under.tolist(), over.tolist()) == (rows[lower].tolist(), rows[~lower].tolist())
+
+
+def test_a_greedy_first_split_is_undone():
+    revised, greedy = [], []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x, laws = rng.normal(size=(6, 20_000)), rng.normal(size=(7, 6))
+        region = np.where(
+            x[0] <= 0.2, np.digitize(x[1], [-0.5, 0.6]), 3 + np.digitize(x[2], [-0.7, 0.4])
+        )
+        target = laws[6, region] + (laws[:6, region] * x).sum(axis=0) + rng.normal(0, 0.1, 20_000)
+        table = dict(zip("abcdef", x, strict=True))
+        examples = examples_of(table)
+        trees = fit_tree(examples, target), grow_trees(examples, target)[-1]
+        for errors, tree in zip((revised, greedy), trees, strict=True):
+            errors.append(np.mean((predict(tree, table)[:, 0] - target) ** 2))
+    assert sum(error <= 0.012 for error in revised) >= 19
+    assert sum(error <= 0.012 for error in greedy) < 15
+
+
+def test_late_splits_of_a_large_tree_find_their_exact_cuts():
+    table = uniform(40_000)
+    cell = np.digitize(table["a"], [-0.5, 0, 0.5]) * 5 + np.digitize(
+        table["b"], [-0.6, -0.2, 0.2, 0.6]
+    )
+    target = 3.0 * cell + np.cos(cell) * table["c"]
+    tree = fit_tree(examples_of(table), target, regressors=["c"], max_leaves=32)
+    assert rule_count(tree) == 20
+    assert predict(tree, table)[:, 0] == pytest.approx(target, abs=0.05)
 
 
 def test_stepwise_selection_gives_least_squares_on_the_true_terms():

@@ -14,8 +14,9 @@ def thinned(rows: Indices, count: int) -> Indices:
     """At most `count` of the rows, spread evenly but with no period that a log could share."""
     if len(rows) <= count:
         return rows
-    steps = np.arange(count)
-    return rows[((steps + steps * (5**0.5 - 1) / 2 % 1) * (len(rows) / count)).astype(np.int64)]
+    steps = np.arange(float(count))
+    turns = steps * (5**0.5 - 1) / 2
+    return rows[((steps + (turns - np.floor(turns))) * (len(rows) / count)).astype(np.int64)]
 
 
 def is_boolean(examples: Examples, column: int) -> bool:

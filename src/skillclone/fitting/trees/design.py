@@ -1,10 +1,12 @@
 """The standardised problem that a tree is grown on, and the way back to the user's units."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from skillclone.arrays import Array, Indices
+from skillclone.compilation import kernel
 from skillclone.errors import LogError
 from skillclone.expr.nodes import Call, Expr
 from skillclone.fitting.cuts import GRAIN
@@ -23,6 +25,7 @@ class Design:
         grains: (feature, row), whole numbers for cuts to compare.
         tests: The features that may be cut.
         zeros: For each target, the standardised inputs and target that stand for 0.
+        penalty: A term's price in residual variances, as in the Bayesian information criterion.
     """
 
     def __init__(
@@ -50,14 +53,18 @@ class Design:
         scales, target_scales = examples.scales, self._targets.scales
         self.matrix = np.empty((len(examples), self.width + targets.shape[1]))
         self.grains = np.empty(examples.values.shape[::-1])
-        roots = np.sqrt(examples.weights / examples.weights.mean())[:, None]
+        roots = np.sqrt(examples.weights / examples.weights.mean())
+        outputs = (targets - self._targets.centre) * target_scales
         for first in range(0, len(examples), _BLOCK):
             rows = slice(first, first + _BLOCK)
-            scaled = (examples.values[rows] - examples.centre) * scales
-            self.grains[:, rows] = np.rint(scaled / GRAIN).T
-            outputs = (targets[rows] - self._targets.centre) * target_scales
-            block = np.hstack([np.ones((len(scaled), 1)), scaled[:, self._regressors], outputs])
-            np.multiply(block, roots[rows], out=self.matrix[rows])
+            scaled = examples.values[rows].T.copy()  # NumPy is quick only along a long last axis
+            scaled -= examples.centre[:, None]
+            scaled *= scales[:, None]
+            np.rint(scaled * (1 / GRAIN), out=self.grains[:, rows])
+            block = np.vstack([np.ones(scaled.shape[1]), scaled[self._regressors], outputs[rows].T])
+            block *= roots[rows]
+            self.matrix[rows] = block.T
+        self.penalty = math.log(len(examples) + 1)
         inputs = [1.0, *(-examples.centre * scales)[self._regressors]]
         self.zeros = np.array([[*inputs, zero] for zero in -self._targets.centre * target_scales])
 
@@ -69,6 +76,12 @@ class Design:
     def gram(self, rows: Indices) -> Array:
         block = self.matrix if len(rows) == len(self.matrix) else self.matrix.take(rows, axis=0)
         return block.T @ block
+
+    def parted(self, rows: Indices, column: int, cut: float) -> tuple[Indices, Indices]:
+        """The rows whose grain in `column` is at most `cut`, and the rest."""
+        under, over = np.empty_like(rows), np.empty_like(rows)
+        count = _part(self.grains[column], rows, cut, under, over)
+        return under[:count], over[: len(rows) - count]
 
     def leaf(self, coefficients: Array, gram: Array, support: int) -> Leaf:
         """Standardised fits as a leaf in short numbers, with the errors of what it prints."""
@@ -98,6 +111,15 @@ class Design:
             case Call("sub", (inner, float() as origin)) if feature not in self._columns:
                 return self._columns[inner], origin
         return self._columns[feature], 0.0
+
+
+@kernel
+def _part(values: Array, rows: Indices, cut: float, under: Indices, over: Indices) -> int:
+    count = 0
+    for at in range(len(rows)):  # writing to both sides spares a branch that cannot be predicted
+        under[np.uint64(count)] = over[np.uint64(at - count)] = rows[at]
+        count += values[np.uint64(rows[at])] <= cut
+    return count
 
 
 def squared_errors(coefficients: Array, gram: Array) -> Array:

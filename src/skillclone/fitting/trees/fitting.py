@@ -15,6 +15,7 @@ from skillclone.fitting.examples import Examples
 from skillclone.fitting.trees.design import Design
 from skillclone.fitting.trees.growth import Division, Node, grow
 from skillclone.fitting.trees.pruning import choose_m, surviving
+from skillclone.fitting.trees.revision import grow_and_revise
 from skillclone.models.trees import Leaf, Split, Tree
 
 
@@ -28,7 +29,7 @@ def fit_tree(
     min_leaf: int | None = None,
     m: float | None = None,
 ) -> Tree:
-    """A pruned tree with a sparse linear formula for each target in each leaf.
+    """A revised and pruned tree with a sparse linear formula for each target in each leaf.
 
     Args:
         examples: The features and weights. Rows of no weight are ignored.
@@ -43,9 +44,9 @@ def fit_tree(
         raise OptionError(f"m must be a number from 0 up, not {m!r}.")
     design = Design(examples, targets, tests, regressors)
     min_leaf = _checked_min_leaf(design, max_leaves, min_leaf)
-    root, divided = grow(design, np.arange(len(design.matrix)), max_leaves, min_leaf)
+    root = grow_and_revise(design, max_leaves, min_leaf)
     if m is None:
-        m = choose_m(design, root, max_leaves, min_leaf) if divided else 0.0
+        m = choose_m(design, root, max_leaves, min_leaf) if root.division else 0.0
     keeps = surviving(root, np.array([m])) if m < np.inf else {}
     return _Writer(design).tree(root, [node for node, keep in keeps.items() if keep[0]])
 
@@ -59,14 +60,14 @@ def grow_trees(
     max_leaves: int = 8,
     min_leaf: int | None = None,
 ) -> list[Tree]:
-    """The nested, unpruned trees of 1, 2, ... leaves from one growth. See `fit_tree`.
+    """The nested, unpruned trees of 1, 2, ... leaves from one greedy growth. See `fit_tree`.
 
     The list stops short of `max_leaves` once no split would pay for the terms that it adds.
     """
     design = Design(examples, targets, tests, regressors)
     min_leaf = _checked_min_leaf(design, max_leaves, min_leaf)
-    root, divided = grow(design, np.arange(len(design.matrix)), max_leaves, min_leaf)
-    writer = _Writer(design)
+    growth = grow(design, np.arange(len(design.matrix)), max_leaves, min_leaf)
+    root, divided, writer = growth.root, growth.divided, _Writer(design)
     return [writer.tree(root, divided[:count]) for count in range(len(divided) + 1)]
 
 

@@ -2,28 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from bisect import insort
+from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import itemgetter
+from typing import Self
 
 import numpy as np
 
 from skillclone.arrays import Array, Indices
-from skillclone.fitting.cuts import thinned
+from skillclone.fitting.trees.cutting import choose_cut
 from skillclone.fitting.trees.design import Design
-from skillclone.fitting.trees.search import best_cuts
 from skillclone.fitting.trees.stepwise import sparse_fits
 
 EXACT = 1e-8  # of the targets' variance: an error this small is lost when the leaf is rounded
-
-# Rows of a node on which its features are compared. Later splits matter less, and get fewer.
-_SAMPLE = 2048
-_FULL_SAMPLES = 6
-_ROWS_PER_INPUT = 24
-_FINALISTS = 3
-_ROUNDS = 64  # more than any search needs, as each leaves about an eighth of the rows open
-_TIE = 1e-7
 
 
 @dataclass(eq=False)
@@ -40,6 +32,17 @@ class Node:
     def weight(self) -> float:
         return float(self.gram[0, 0])
 
+    @property
+    def cost_of_leaves(self) -> float:
+        return sum(node.cost for node in self.nodes() if not node.division)
+
+    def nodes(self) -> Iterator[Node]:
+        """This node and all beneath it, parents first."""
+        yield self
+        if self.division:
+            yield from self.division.lower.nodes()
+            yield from self.division.upper.nodes()
+
 
 @dataclass(frozen=True)
 class Division:
@@ -51,60 +54,56 @@ class Division:
     upper: Node
 
 
-def grow(design: Design, rows: Indices, max_leaves: int, min_leaf: int) -> tuple[Node, list[Node]]:
-    """The root, and the nodes that were divided, in order."""
-    root = _node(design, rows, design.gram(rows))
-    divided: list[Node] = []
-    offers: list[tuple[float, Node, Division]] = []
-    fresh = [root]
-    while len(divided) + 1 < max_leaves:
-        size = max(_SAMPLE // (1 + len(divided) // _FULL_SAMPLES), _ROWS_PER_INPUT * design.width)
-        for node in fresh:
-            if division := _divide(design, node, min_leaf, size):
-                gain = node.cost - division.lower.cost - division.upper.cost
-                if gain > 0:
-                    insort(offers, (gain, node, division), key=itemgetter(0))
-        if not offers:
-            break
-        _, node, division = offers.pop()
-        node.division = division
-        divided.append(node)
-        fresh = [division.lower, division.upper]
-    return root, divided
+class Growth:
+    """A tree that can be grown further. `divided` lists its inner nodes, parents first."""
+
+    def __init__(self, design: Design, root: Node, min_leaf: int) -> None:
+        self.design, self.root, self.min_leaf = design, root, min_leaf
+        nodes = list(root.nodes())
+        self.divided = [node for node in nodes if node.division]
+        self._fresh = [node for node in nodes if not node.division]
+        self._offers: list[tuple[float, Node, Division]] = []
+
+    def extend(self, max_leaves: int) -> Self:
+        """Divide leaves until there are `max_leaves`, or no split would pay for its terms."""
+        while len(self.divided) + 1 < max_leaves and len(self.design.tests):
+            while self._fresh:
+                self._offer(self._fresh.pop(0))
+            if not self._offers:
+                break
+            _, node, division = self._offers.pop()
+            node.division = division
+            self.divided.append(node)
+            self._fresh = [division.lower, division.upper]
+        return self
+
+    def cuts(self) -> list[tuple[int, float]]:
+        """The column and cut of each split that was made, and then of those found but not made."""
+        made = [node.division for node in self.divided if node.division]
+        waiting = [division for _, _, division in reversed(self._offers)]
+        return [(each.column, each.cut) for each in made + waiting]
+
+    def _offer(self, node: Node) -> None:
+        """Queue the node's best split, if that pays for its terms."""
+        design = self.design
+        if len(node.rows) < 2 * self.min_leaf or node.cost <= EXACT * node.weight:
+            return
+        if cut := choose_cut(design, node.rows, node.gram, self.min_leaf, len(self.divided)):
+            under, over = design.parted(node.rows, cut.column, cut.grain)
+            lower = fitted_node(design, under, cut.halves[0])
+            upper = fitted_node(design, over, cut.halves[1])
+            if (gain := node.cost - lower.cost - upper.cost) > 0:
+                division = Division(int(cut.column), float(cut.grain), lower, upper)
+                insort(self._offers, (gain, node, division), key=itemgetter(0))
 
 
-def _node(design: Design, rows: Indices, gram: Array) -> Node:
+def grow(design: Design, rows: Indices, max_leaves: int, min_leaf: int) -> Growth:
+    """A tree grown greedily on `rows`."""
+    return Growth(design, fitted_node(design, rows, design.gram(rows)), min_leaf).extend(max_leaves)
+
+
+def fitted_node(design: Design, rows: Indices, gram: Array) -> Node:
+    """A leaf with sparse fits to `rows`, whose Gram matrix is `gram`."""
     coefficients = np.empty((len(gram) - design.width, design.width))
-    penalty = math.log(len(design.matrix) + 1)  # as in the Bayesian information criterion
-    cost = sparse_fits(gram, design.zeros, len(rows), penalty, coefficients)
+    cost = sparse_fits(gram, design.zeros, len(rows), design.penalty, coefficients)
     return Node(rows, gram, coefficients, cost)
-
-
-def _divide(design: Design, node: Node, min_leaf: int, sample_size: int) -> Division | None:
-    if len(node.rows) < 2 * min_leaf or node.cost <= EXACT * node.weight or not len(design.tests):
-        return None
-
-    def search(columns: Indices, rows: Indices, rounds: int) -> list[tuple[int, float, Array]]:
-        """The best columns, the earlier of equals first, with their cuts and Gram matrices."""
-        least = max(1, min_leaf * len(rows) // len(node.rows))
-        errors, cuts, halves = best_cuts(
-            design.matrix, design.width, design.grains, columns, rows, least, rounds
-        )
-        ties = min(errors.tolist()) * (1 + _TIE) + 1e-12 * len(rows)
-        ranked = sorted((max(e, ties), at) for at, e in enumerate(errors.tolist()) if e < math.inf)
-        return [
-            (columns[at], cuts[at], halves[2 * at : 2 * at + 2]) for _, at in ranked[:_FINALISTS]
-        ]
-
-    sample = thinned(node.rows, sample_size)
-    finalists = sorted(column for column, _, _ in search(design.tests, sample, 1))
-    found = search(np.array(finalists) if finalists else design.tests, sample, _ROUNDS)
-    if found and len(sample) < len(node.rows):
-        found = search(np.array([found[0][0]]), node.rows, _ROUNDS)
-    if not found:
-        return None
-    column, cut, halves = found[0]
-    under = design.grains[column].take(node.rows) <= cut
-    lower = _node(design, node.rows.compress(under), halves[0])
-    upper = _node(design, node.rows.compress(~under), halves[1])
-    return Division(int(column), float(cut), lower, upper)

@@ -40,14 +40,14 @@ def surviving(root: Node, ms: Array) -> dict[Node, Mask]:
 
 def choose_m(design: Design, root: Node, max_leaves: int, min_leaf: int) -> float:
     """The m whose trees do best on held-out episodes; infinite if no split helps there."""
-    if _cost_of_leaves(root) <= EXACT * root.weight:
+    if root.cost_of_leaves <= EXACT * root.weight:
         return 0.0
     fold_of_row = folds(design.examples.episodes)
     errors, unsplit = np.zeros(len(_CANDIDATES)), 0.0
     for fold in range(1 if len(fold_of_row) > _PLENTY else fold_of_row.max() + 1):
         held = fold_of_row == fold
         rows = thinned(np.flatnonzero(~held), _TRAINING_ROWS)
-        trial, _ = grow(design, rows, max_leaves, min_leaf)
+        trial = grow(design, rows, max_leaves, min_leaf).root
         held_rows = thinned(np.flatnonzero(held), _HELD_ROWS)
         errors += _held_out(design, trial, held_rows, surviving(trial, _CANDIDATES))[0]
         unsplit += squared_errors(trial.coefficients, design.gram(held_rows)).sum()
@@ -57,12 +57,6 @@ def choose_m(design: Design, root: Node, max_leaves: int, min_leaf: int) -> floa
     return float(_CANDIDATES[good[len(good) // 2]])
 
 
-def _cost_of_leaves(node: Node) -> float:
-    if not node.division:
-        return node.cost
-    return _cost_of_leaves(node.division.lower) + _cost_of_leaves(node.division.upper)
-
-
 def _held_out(
     design: Design, node: Node, rows: Indices, keeps: dict[Node, Mask]
 ) -> tuple[Array, Array]:
@@ -70,8 +64,8 @@ def _held_out(
     if not (division := node.division):
         gram = design.gram(rows)
         return squared_errors(node.coefficients, gram).sum(keepdims=True), gram
-    under = design.grains[division.column].take(rows) <= division.cut
-    lower, lower_gram = _held_out(design, division.lower, rows.compress(under), keeps)
-    upper, upper_gram = _held_out(design, division.upper, rows.compress(~under), keeps)
+    under, over = design.parted(rows, division.column, division.cut)
+    lower, lower_gram = _held_out(design, division.lower, under, keeps)
+    upper, upper_gram = _held_out(design, division.upper, over, keeps)
     gram = lower_gram + upper_gram
     return np.where(keeps[node], lower + upper, squared_errors(node.coefficients, gram).sum()), gram

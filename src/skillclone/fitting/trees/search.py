@@ -66,9 +66,10 @@ def _sum_bins(design: Array, rows: Indices, values: Array, cuts: Array, grams: A
     for bin in range(_CUTS + 1):
         for first in range(ends[bin - 1] if bin else 0, ends[bin], _BLOCK):
             filled = min(_BLOCK, ends[bin] - first)
-            for j in range(size):
-                for at in range(filled):
-                    block[at, j] = design[np.uint64(by_bin[np.uint64(first + at)]), j]
+            for at in range(filled):
+                row = np.uint64(by_bin[np.uint64(first + at)])
+                for j in range(size):
+                    block[at, j] = design[row, j]
             np.dot(block[:filled].T, block[:filled], product)
             for i in range(size):
                 for j in range(i + 1):
@@ -142,13 +143,16 @@ def best_cuts(
     grains: Array,
     columns: Indices,
     rows: Indices,
-    min_leaf: int,
+    outer: Array,
+    fewest: int,
+    most: int,
     rounds: int,
 ) -> tuple[Array, Array, Array]:
     """For each of `columns` of `grains`: the least squared error found, the cut that gives it, and
     the Gram matrices of the rows at or under that cut and of those over it.
 
-    The error is infinite if no cut leaves `min_leaf` rows on both sides.
+    `outer` holds the Gram matrices of further rows that lie under every cut, and over every cut.
+    The error is infinite if no cut has from `fewest` to `most` of `rows` at or under it.
     """
     size = design.shape[1]
     errors, bests = np.empty(len(columns)), np.empty(len(columns))
@@ -162,6 +166,9 @@ def best_cuts(
             open_rows[at], values[at] = rows[at], grains[columns[index], rows[at]]
             best = min(best, values[at])  # the one cut of a test that seldom fails
         grams.fill(0.0)
+        for i in range(size):
+            for j in range(i + 1):
+                grams[0, i, j], grams[_CUTS + 2, i, j] = outer[0, i, j], outer[1, i, j]
         for turn in range(rounds):
             drawn = _choose_cuts(values[:count], best, ceiling, draws, cuts)
             if not drawn:
@@ -172,9 +179,9 @@ def best_cuts(
             for cut in range(_CUTS):
                 below = settled + under[cut]
                 error = work[0, cut] + work[0, _CUTS + cut]
-                if below < min_leaf:
+                if below < fewest:
                     best = cuts[cut]  # any cut that is allowed lies above this one
-                elif below <= len(rows) - min_leaf and error < least:
+                elif below <= most and error < least:
                     best, least = cuts[cut], error
             _sum_halves(grams, cuts, best, halves[2 * index : 2 * index + 2])
             if turn == rounds - 1 or count < _CUTS:

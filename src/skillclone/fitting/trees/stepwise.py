@@ -9,7 +9,7 @@ from skillclone.fitting.trees.search import COLLINEAR
 _LEAST_SHARE = 0.004  # of the squared error; residuals of logs are too alike to trust a test alone
 _NEGLIGIBLE = 1e-10  # of the target's variance
 _TIE = 1e-6
-_SPLIT_TERMS = 2  # what choosing a leaf's feature and threshold is charged as
+SPLIT_TERMS = 2  # what choosing a leaf's feature and threshold is charged as
 
 
 @kernel
@@ -95,7 +95,7 @@ def sparse_fits(gram: Array, zeros: Array, rows: int, penalty: float, fits: Arra
                     break
                 _sweep(matrix, k, active)
                 terms += 1 if active[k] else -1
-            cost = max(float(matrix[width, width]), 0.0) + price * (terms + _SPLIT_TERMS)
+            cost = max(float(matrix[width, width]), 0.0) + price * (terms + SPLIT_TERMS)
             if cost < least - price / 2:
                 least = cost
                 for k in range(width):
