@@ -54,6 +54,15 @@ class Evidence:
         """The share of the runs of one kind, or of all, that meet every requirement."""
         return float(self.problem.successes(self.runs)[0, self._of(kind)].mean())
 
+    def does_job(self, *kinds: int) -> float:
+        """The share of the runs of those kinds that do the job, in whatever manner."""
+        return float(self.jobs_done[np.isin(self.runs.course.kinds, kinds)].mean())
+
+    @cached_property
+    def keeps_path(self) -> float:
+        """The share of the replays that keep to the operator's path."""
+        return min((f.met for f in self.findings() if f.requirement.measure == "path"), default=1.0)
+
     def findings(self, kind: int = 0) -> list[Finding]:
         ours, theirs = self.problem.measures(self.runs), self.problem.measures(self._logged)
         findings = []

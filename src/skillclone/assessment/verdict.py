@@ -37,8 +37,11 @@ def judge(study: Study, steps: Sequence[Step], evidence: Evidence | None) -> Ver
             "unchecked", (unchecked, *sentences.unchecked_conditions(study, steps), _TRY_IT)
         )
     doubts, gaps = [*_doubts(evidence)], [*_gaps(study)]
-    trust: Trust = "doubtful" if doubts else "unchecked" if gaps else "trustworthy"
     assert study.identified
+    excused = bool(doubts) and study.identified.is_lagged and not _is_lost(evidence)
+    if excused:
+        gaps.append("That may be the fault of the model, which only stands in for the plant.")
+    trust: Trust = "doubtful" if doubts and not excused else "unchecked" if gaps else "trustworthy"
     reasons = [
         *(doubts or [sentences.achievement(evidence)]),
         *gaps,
@@ -94,17 +97,27 @@ def _doubts(evidence: Evidence) -> Iterator[str]:
     yield from (
         sentences.failure(each, evidence.kinds[kind], evidence.problem) for each, kind in worst[:3]
     )
-    others = evidence.jobs_done[np.isin(evidence.runs.course.kinds, (WIDER, NEW_GOAL, CHANGED))]
-    if not failed and others.mean() < _ROBUST:
-        yield f"Away from the logs, it does the job in only {others.mean():.0%} of the runs."
+    if not failed and (share := evidence.does_job(WIDER, NEW_GOAL, CHANGED)) < _ROBUST:
+        yield f"Away from the logs, it does the job in only {share:.0%} of the runs."
     measure, replays = (
         evidence.problem.measures(evidence.runs),
         evidence.runs.course.kinds == REPLAY,
     )
-    for state in (evidence.problem.variables[name] for name in evidence.problem.goals):
+    switched = any(each.levels for each in evidence.problem.logs.actuators)  # which must cycle
+    for state in (evidence.problem.variables[n] for n in evidence.problem.goals if not switched):
         unrest = np.median(measure("unrest", state.name)[0, replays])
         if state.oscillates and not unrest < _STILL_OSCILLATES * state.wobble:
             yield f"{format_expr(state.name)} still oscillates as the logs end, and in replay."
+
+
+def _is_lost(evidence: Evidence) -> bool:
+    """Whether the clone ends far from a goal even in most replays."""
+    problem, replays = evidence.problem, evidence.runs.course.kinds == REPLAY
+    measure = problem.measures(evidence.runs)
+    return any(
+        not np.median(measure("final error", name)[0, replays]) < problem.variables[name].reach / 2
+        for name in problem.goals
+    )
 
 
 def _needed(finding: Finding, evidence: Evidence, kind: int) -> float:

@@ -38,6 +38,7 @@ class FittedRate:
     target: Array
     rows: Indices
     noise: float = 0.0
+    ridge: float = 1e-11
 
     def coefficients(self, keep: Mask | None = None) -> Array:
         """From the rows of the logs where `keep` holds.
@@ -45,7 +46,7 @@ class FittedRate:
         The others keep a slight weight, which settles only what the kept rows leave open.
         """
         root = np.where(True if keep is None else keep[self.rows], 1, _SLIGHT_WEIGHT**0.5)
-        return least_squares((self.columns.T * root).T, self.target * root)
+        return least_squares((self.columns.T * root).T, self.target * root, self.ridge)
 
     def bends(self, actions: Collection[str]) -> list[Expr]:
         """The nonlinear features that hold no action."""

@@ -169,4 +169,4 @@ class Identified:
         residual = np.std(rate.target - rate.columns @ best)
         noise = residual * rng.standard_normal((len(rate.target), count))
         by_fold = rng.uniform(-_FOLD_SHIFT, _FOLD_SHIFT, (count, FOLDS)) @ shifts
-        return best + by_fold + least_squares(rate.columns, noise).T
+        return best + by_fold + least_squares(rate.columns, noise, rate.ridge).T

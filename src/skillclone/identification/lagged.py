@@ -22,7 +22,8 @@ from skillclone.program.tables import evaluate
 
 _PRICE_OF_A_SQUARE = 0.1  # in the logarithm of the unexplained share, beyond Schwarz's price
 _SQUARES_REACH = 2.0  # times the logged size; beyond it a square stops growing
-_EXACT = 1e-7  # an unexplained share below this is not worth more terms
+_RIDGE = 1e-4  # or columns that are nearly alike get huge slopes that cancel only in the logs
+_EXACT = 1e-4  # an unexplained share below this is not worth more terms
 _NO_WHITENING = 1e6  # the slack at which a whitener only scales
 
 
@@ -49,7 +50,9 @@ def lagged_model(traces: Traces) -> Identified:
             kept = select_columns(
                 columns, target, prices, most=len(features), floor=_EXACT, starts=starts
             )
-            rates[name] = FittedRate([features[at] for at in kept], columns[:, kept], target, rows)
+            rates[name] = FittedRate(
+                [features[at] for at in kept], columns[:, kept], target, rows, ridge=_RIDGE
+            )
         equations = tuple(traces.equation(name, rate.linear()) for name, rate in rates.items())
         plant = PlantModel(equations, tuple(responses), logs.sample_time, "start")
         return validated(Identified(plant, rates, {}, traces))

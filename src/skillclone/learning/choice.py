@@ -18,7 +18,7 @@ from skillclone.problem.study import Study
 from skillclone.problem.variables import Variable
 from skillclone.program.builder import Names
 from skillclone.rehearsal.learned import LearnedPlant
-from skillclone.rehearsal.scenarios import REPLAY
+from skillclone.rehearsal.scenarios import FREE, REPLAY
 from skillclone.settings import Progress, Settings
 from skillclone.synthesis.catalogue import candidates_for
 from skillclone.synthesis.local import unrehearsed
@@ -133,8 +133,11 @@ class _Chooser:
             workers=settings.workers,
             progress=lambda done: self.progress("Rehearsing the candidates", 0.35 + 0.6 * done),
         )
-        ranked = [assess(each, plant, CHOOSING) for each in tuned]
-        plain = sorted((assess(each, plant, CHOOSING) for each in baselines), key=lambda e: e.cost)
+        ranked = sorted((assess(each, plant, CHOOSING) for each in tuned), key=_strays)
+        plain = sorted(
+            (assess(each, plant, CHOOSING) for each in baselines),
+            key=lambda e: (_strays(e), e.cost),
+        )
         wins = [each for each in ranked if not plain or _beats(each, plain[0])]
         ranked = [*wins, *plain, *(e for e in ranked if all(e is not w for w in wins))]
         finalists = tuple(each.candidate for each in ranked)
@@ -220,5 +223,12 @@ class _Chooser:
 
 def _beats(tuned: Evidence, plain: Evidence) -> bool:
     """Whether tuning has earned its place, in scenarios that it never saw."""
-    keeps_up = tuned.success(REPLAY) >= plain.success(REPLAY) - _SLIPS
-    return keeps_up and tuned.cost < plain.cost and tuned.jobs_done.mean() >= _HOPELESS
+    keeps_up = tuned.does_job(REPLAY, FREE) >= plain.does_job(REPLAY, FREE) - _SLIPS
+    keeps_up &= _strays(tuned) <= _strays(plain)
+    cheaper = tuned.cost < plain.cost or _strays(tuned) < _strays(plain)
+    return keeps_up and cheaper and tuned.jobs_done.mean() >= _HOPELESS
+
+
+def _strays(evidence: Evidence) -> bool:
+    """No saving elsewhere makes up for leaving the operator's path."""
+    return evidence.keeps_path < 0.5

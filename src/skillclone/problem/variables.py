@@ -17,7 +17,7 @@ Role = Literal["state", "action", "reference", "disturbance", "mode"]
 ENDING = 0.15  # the last share of an attempt, in which it should have settled
 _SHORTEST_ATTEMPT = 20  # rows
 _TIGHTEST, _USUAL, _LOOSEST = (
-    0.01,
+    0.02,
     0.05,
     0.15,
 )  # tolerances, as shares of the reach and of the journey
@@ -146,7 +146,7 @@ def describe(logs: Demonstrations, name: str, role: Role, endings: list[Indices]
     last = np.concatenate(endings)
     mean = np.angle(np.exp(1j * values[last]).mean()) if angle else values[last].mean()
     about = distance(values, mean, angle=angle)
-    rest = rounded(mean, about[last].std() / 2 + _TIGHTEST * np.abs(about).max())
+    rest = rounded(mean, about[last].std() / 2 + _TIGHTEST * np.abs(about).max() / 2)
     rest = goal if isinstance(goal, float) else rest
     aim = goal_values(logs, rest if goal is None else goal)
     error = distance(values, aim, angle=angle)

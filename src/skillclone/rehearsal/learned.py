@@ -16,7 +16,7 @@ from skillclone.rehearsal.scenarios import FREE, KINDS, REPLAY, draw_scenarios
 _TUNING_BATCHES = 8
 _WINDOWS_TO_TUNE, _WINDOWS_TO_JUDGE = 8, 32  # in a batch; each gives one scenario of each kind
 _HELD_OUT_EVERY = 4  # windows, where there are as many
-_SEVERITIES = 0.0, 0.1, 0.25, 0.55, 1.0  # of the change of plant, in each kind of scenario
+_SEVERITIES = 0.0, 0.01, 0.25, 0.55, 1.0  # of the change of plant, in each kind of scenario
 _SEVERITY_WITHOUT_GOALS = 0.2  # with nothing to steer back to, no controller could make up for more
 _EXTRA_NOISE = 1.2
 _EXTRA_LAG = 0.45  # the greatest share of a command that takes effect a step late

@@ -14,6 +14,7 @@ _GAINS = 0.6, 1.5  # of an actuator
 _INERTIA = 0.3  # the logarithm of the most by which an equation's whole rate changes
 _TERM = 0.2  # the most by which any other term does
 _CANCELLING = 2.5  # a term changes by no more than the whole rate over this
+_LAGGED_DOUBT = 0.3  # the equations of an ARX model, each resampled alone, would turn unstable
 _HEADROOM_USED = 0.55  # by a steady load that the actuator can cancel
 _LOADED, _LOADED_ELSEWHERE = 0.7, 0.5  # the chances of such a load, and of one on any equation
 
@@ -40,7 +41,8 @@ def changed_plants(
     plants = {}
     for name, rate in identified.rates.items():
         fitted = rate.coefficients()
-        drawn = np.where(severity[:, None] > 0, identified.resample(name, count, rng), fitted)
+        doubt = (severity[:, None] > 0) * (_LAGGED_DOUBT if identified.is_lagged else 1.0)
+        drawn = fitted + doubt * (identified.resample(name, count, rng) - fitted)
         offset = np.zeros(count)
         if rate.features and not identified.is_position(name):
             terms = evaluate(rate.features, logs.table, logs.edges) * fitted

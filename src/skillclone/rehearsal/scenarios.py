@@ -121,6 +121,8 @@ class _Draw:
         low, high = self._domain(variable)
         if goal is not None:
             return self._near(goal, variable, low, high)
+        if self.identified.is_lagged and variable.goal is None:
+            return logged  # such a model knows its states only as they go together
         loose = self.problem.conditions.keys() <= self.problem.enforced
         share = _WIDER if self.problem.goals and loose else _WIDER_WITHOUT_GOALS
         moves = share * variable.reach * self._either_way() * (self.rng.random(self.count) < _OFTEN)

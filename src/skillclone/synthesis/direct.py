@@ -29,7 +29,7 @@ from skillclone.tuning.candidate import Candidate
 TREE_SIZES = (2, 3, 4)
 _NEAR = 0.5  # radians from its goal, within which a swinging angle is caught
 _LQ_EFFORT = 2.0  # the cost of an action at its usual size, where a state's is 1
-_PRICE_OF_A_TERM, _RIDGE = 0.003, 1e-6
+_PRICE_OF_A_TERM, _PRICE_AMONG_MANY, _RIDGE = 0.003, 0.05, 1e-6
 _ANCHOR_SPREAD = 0.15  # of the terms that an anchor must balance
 _FEW_RULES, _FEW_TERMS = 6, 4
 _ROWS_FOR_EACH_TERM = 5
@@ -107,10 +107,11 @@ def linear_law(
     limits: tuple[float, float] = (-np.inf, np.inf),
 ) -> Linear:
     """Sparse where the logs are unsure, but open to refinement in every state."""
-    law = fit_linear(training.terms, target, limits=limits, price=_PRICE_OF_A_TERM, ridge=_RIDGE)
     states = [feature for feature in feedback.own.values() if feature in training.regressors]
     states += [each for each in training.regressors if getattr(each, "operator", "") == "div"]
     few = len(states) * len(feedback.problem.logs.actuators) <= _MOST_DENSE
+    price = _PRICE_OF_A_TERM if few else _PRICE_AMONG_MANY
+    law = fit_linear(training.terms, target, limits=limits, price=price, ridge=_RIDGE)
     return with_every_feature(law, states) if few else law
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from skillclone.problem.dynamics import Dynamics
@@ -10,7 +11,7 @@ from skillclone.tuning.candidate import Candidate
 from skillclone.tuning.tuner import Tuner
 
 _OUT_OF_REACH = 1.0  # in cost, behind the leader, once two rounds have passed
-_MOST_EXTRA = 2.0  # times the generations, for a closed loop that is quick to run
+_EXTRA = 0.6, 2.0  # times the generations, for a closed loop that is slow to run or quick
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def successive_halving(
                 running = [each for each in running if each.rank < running[0].rank + _OUT_OF_REACH]
             if schedule.prune and number == len(schedule.rounds):  # so that what remains can adapt
                 parallel(delayed(each.prune)() for each in running)
-            turns = (generations * min(1 / each.loop.effort, _MOST_EXTRA) for each in running)
+            turns = (generations * np.clip(1 / each.loop.effort, *_EXTRA) for each in running)
             parallel(delayed(t.refine)(round(n)) for t, n in zip(running, turns, strict=True))
             progress(number / len(schedule.rounds))
     tuners = _ranked(tuners)
