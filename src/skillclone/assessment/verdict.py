@@ -10,6 +10,7 @@ import numpy as np
 
 from skillclone.assessment import sentences
 from skillclone.assessment.evidence import Evidence, Finding
+from skillclone.assessment.margins import stability
 from skillclone.controllers.steps import Step
 from skillclone.controllers.verdict import Trust, Verdict
 from skillclone.evaluation.closed_loop import criterion_of
@@ -36,7 +37,8 @@ def judge(study: Study, steps: Sequence[Step], evidence: Evidence | None) -> Ver
         return Verdict(
             "unchecked", (unchecked, *sentences.unchecked_conditions(study, steps), _TRY_IT)
         )
-    doubts, gaps = [*_doubts(evidence)], [*_gaps(study)]
+    loop = stability(study, steps)
+    doubts, gaps = [*_doubts(evidence), *loop.doubts], [*_gaps(study)]
     assert study.identified
     excused = bool(doubts) and study.identified.is_lagged and not _is_lost(evidence)
     if excused:
@@ -53,7 +55,13 @@ def judge(study: Study, steps: Sequence[Step], evidence: Evidence | None) -> Ver
         "held-out change. What the logs never met was not checked, and nothing here proves safety.",
         sentences.advice(study.problem, evidence, trust),
     ]
-    return Verdict(trust, tuple(reasons), figures=evidence.figures, outcomes=evidence.outcomes)
+    return Verdict(
+        trust,
+        tuple(reasons),
+        figures=evidence.figures,
+        outcomes=evidence.outcomes,
+        margins=loop.margins,
+    )
 
 
 def judge_measured(evidence: Evidence, simulated: SimulatedPlant) -> Verdict:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from skillclone.controllers.machine import find_machine
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law, Signal, Step
-from skillclone.controllers.verdict import Estimate, Verdict
+from skillclone.controllers.verdict import Estimate, Margin, Verdict
 from skillclone.dynamics.model import PlantModel
 from skillclone.expr.printing import format_expr
 from skillclone.models.text import LevelText, model_lines
-from skillclone.wording import aligned, bulleted, printable
+from skillclone.wording import aligned, bulleted, joined, printable
 
 if TYPE_CHECKING:
     from skillclone.controllers.controller import Controller
@@ -104,6 +104,9 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
     if rows := [*_figure_rows(verdict)][:_FIGURES_SHOWN]:
         yield ""
         yield from aligned([("Mean (95% interval)", "Clone", "Operator"), *rows])
+    if verdict.margins:
+        yield ""
+        yield from margin_lines(verdict.margins)
     if len(verdict.contenders) < 2:
         return
     shown = verdict.contenders[:_CONTENDERS_SHOWN]
@@ -119,6 +122,25 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
         yield f"  {name:{width}}  {each.rules:5}  {figures}"
     if len(verdict.contenders) > len(shown):
         yield f"    and {len(verdict.contenders) - len(shown)} more"
+
+
+def margin_lines(margins: Sequence[Margin]) -> Iterator[str]:
+    """A table of the margins, and then why any actuator has none."""
+    rows, lacking = [], dict[str, list[str]]()
+    for each in margins:
+        place = format_expr(each.actuator) + (f" in stage {each.stage}" if each.stage else "")
+        if each.obstacle:
+            lacking.setdefault(each.obstacle, []).append(place)
+            continue
+        gains = f"x{each.gain_low or 0:g} " + (
+            f"to x{each.gain_high:g}" if each.gain_high else "and up"
+        )
+        phase, delay = ("any" if x is None else f"{x:g}" for x in (each.phase, each.delay))
+        rows.append((place, gains, phase, delay))
+    if rows:
+        yield from aligned([("Margins at the goals", "Gain", "Phase (degrees)", "Delay"), *rows])
+    for why, places in lacking.items():
+        yield f"  No margin applies to {joined(places)}: {printable(why)}."
 
 
 def _figure_rows(verdict: Verdict) -> Iterator[tuple[str, str, str]]:

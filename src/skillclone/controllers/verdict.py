@@ -39,6 +39,28 @@ class Outcome(Struct, frozen=True):
     success: Estimate
 
 
+class Margin(Struct, frozen=True, omit_defaults=True):
+    """How much may change at one actuator before the loop, linearised at its goals, is unstable.
+
+    A figure is None if no such change makes it unstable, or if there is an `obstacle`.
+
+    Attributes:
+        stage: The number of the stage that holds the goals, if the controller has stages.
+        gain_low, gain_high: The factors on the actuator's gain between which it is stable.
+        phase: In degrees.
+        delay: The further dead time, in the unit of the sample time.
+        obstacle: Why no margin applies, if none does.
+    """
+
+    actuator: str
+    stage: int | None = None
+    gain_low: float | None = None
+    gain_high: float | None = None
+    phase: float | None = None
+    delay: float | None = None
+    obstacle: str = ""
+
+
 class Contender(Struct, frozen=True):
     """One candidate controller.
 
@@ -66,3 +88,4 @@ class Verdict(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     figures: tuple[Figure, ...] = ()
     outcomes: tuple[Outcome, ...] = ()
+    margins: tuple[Margin, ...] = ()
