@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from skillclone.controllers.controller import Controller
 
 _NUDGE = 1e-6
-_FADE = 0.9  # what is left of a remainder after each step
+FADE = 0.9  # what is left of a remainder after each step, and so 1% after 44
 _GONE = 1e-9  # of an actuator's range
 
 
@@ -72,7 +72,7 @@ class Takeover:
         if fault := step(code, trial):
             return fault
         own = trial[self._outputs, 0]
-        self._remainder = self._wanted - own if self._remainder is None else _FADE * self._remainder
+        self._remainder = self._wanted - own if self._remainder is None else FADE * self._remainder
         delivered = np.clip(own + self._remainder, self._low, self._high)
         for actuator, output, value in zip(self._moved, self._outputs, delivered, strict=True):
             trial[[output, *self._cells.get(actuator.name, [])]] = value

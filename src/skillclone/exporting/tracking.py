@@ -8,6 +8,9 @@ got. The first automatic step repeats that value. After it, with `auto` what the
 
 So the gap shrinks at least geometrically, and an action always lies between its last value and what
 the rules ask for. A plain offset would not do, as a law that adds to its last action sums it up.
+
+An action that a requirement names does not fade, as that could carry it beyond its bound. It obeys
+the rules at once, and a bound on its change then starts from the manual value.
 """
 
 from dataclasses import dataclass
@@ -15,12 +18,11 @@ from dataclasses import dataclass
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.machine import find_machine
 from skillclone.controllers.schema import Actuator
+from skillclone.controllers.takeover import FADE
 from skillclone.exporting.accumulators import accumulators
-from skillclone.expr.nodes import Expr, call, total
+from skillclone.expr.nodes import Expr, call, names_in, total
 from skillclone.program.builder import Names
 from skillclone.program.program import Assignment, Memory, Program
-
-FADE = 0.9  # leaves 1% of the gap after 44 steps
 
 _FOLLOW_NOTE = "Follow the actuator in manual, and then close the gap to the rules"
 _HOLD_NOTE = "In manual, nothing winds up"
@@ -45,9 +47,12 @@ def with_tracking(controller: Controller) -> Tracking:
     plain = controller.program
     extension = _Extension(plain)
     actuators = {each.name: each for each in controller.actuators}
+    bounded = names_in(*controller.specification.requirements)
     for assignment in plain.assignments:
-        if assignment.name in actuators:
-            extension.follow(actuators[assignment.name], assignment.expr)
+        if actuator := actuators.get(assignment.name):
+            # A discrete action has no way between its levels.
+            fades = not (actuator.levels or actuator.name in bounded)
+            extension.follow(actuator, assignment.expr, fades=fades)
         else:
             extension.assignments.append(assignment)
     for cell, gains in accumulators(controller).items():
@@ -74,12 +79,12 @@ class _Extension:
         self.memory = {cell.name: cell for cell in plain.memory}
         self.assignments: list[Assignment] = []
 
-    def follow(self, actuator: Actuator, wanted: Expr) -> None:
-        """Assign the action. A discrete one has no way between levels, and switches at once."""
+    def follow(self, actuator: Actuator, wanted: Expr, *, fades: bool) -> None:
+        """Assign the action. Unless it `fades`, it switches from manual to the rules at once."""
         name = actuator.name
         given = actuator.limited(self.actuals[name])
         auto = self._let(f"{name}_auto", wanted)
-        if actuator.levels:
+        if not fades:
             either = call("where", self.manual, given, auto)
             self.assignments.append(Assignment(name, either, "Follow the actuator in manual"))
             return

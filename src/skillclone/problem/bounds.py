@@ -17,6 +17,7 @@ _Bounds = dict[Expr, tuple[Expr, ...]]  # for each test, as `_bound` gives it
 
 _NOTE = "Required: {}"
 _INSIDE = 1e-4  # of a bound, so that rounding cannot carry an action across it, even in `float`
+_FLOAT_STEP = 2.0**-23  # between neighbours in `float`, against their size
 
 
 def with_bounds(
@@ -101,7 +102,9 @@ def _inside(actuator: Actuator, limit: Expr, side: int, stepwise: bool, strict: 
     if not actuator.levels:
         if isinstance(limit, float) and (strict or stepwise):
             spare = _INSIDE * (abs(limit) or actuator.high - actuator.low) * bool(limit or strict)
-            limit = significant(limit - side * spare, 7)
+            # Added to a large action, a step is rounded by that action's size and not by its own.
+            coarsest = _FLOAT_STEP * max(abs(actuator.low), abs(actuator.high)) * stepwise
+            limit = significant(limit - side * max(spare, min(coarsest, abs(limit) / 2)), 7)
         elif strict or stepwise:
             limit = call("sub", limit, significant(side * _INSIDE * (actuator.high - actuator.low)))
         nearest = actuator.low if side > 0 else actuator.high
