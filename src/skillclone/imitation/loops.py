@@ -20,6 +20,7 @@ from skillclone.expr.printing import format_expr
 from skillclone.fitting.descent import saturation
 from skillclone.fitting.examples import folds
 from skillclone.fitting.selection import least_squares
+from skillclone.imitation.gains import GainBounds, gain_bounds
 from skillclone.imitation.vocabulary import GOAL_NOTE, goal_error
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.models.formulas import Linear, Term
@@ -41,12 +42,14 @@ class Loop:
     """One actuator's law, and the shares of held-out variance that it explains.
 
     `step_fit` is for the action's changes; `replay_fit` for its values in a free-running replay.
+    `bounds` say where the logged controller's own gains lie.
     """
 
     action: str
     steps: tuple[Step, ...]
     step_fit: float
     replay_fit: float
+    bounds: GainBounds
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,8 @@ def _loop(
     guesses = held_out(chosen)
     error = float(np.sqrt(np.mean((guesses - moves)[free] ** 2)))
     gains = dict(zip(chosen, slopes, strict=True))
-    note = _gains(gains, state, pairs[state], logs.sample_time, logs.time_unit)
+    bounds = gain_bounds(moves, columns, free, logs.sample_time)
+    note = f"{_gains(gains, state, pairs[state], logs.sample_time, logs.time_unit)}. {bounds}"
 
     def law(carried: list[Expr], terms: list[Term]) -> Law:
         formula = Linear((*(Term(1.0, each) for each in carried), *terms))
@@ -172,7 +176,8 @@ def _loop(
             ),
         )
     step_fit = 1 - error**2 / (moves[free].var() or np.inf) if moves[free].any() else 0.0
-    return Loop(actuator.name, steps, step_fit, _replay_fit(logs, actuator, guesses, usable))
+    replay_fit = _replay_fit(logs, actuator, guesses, usable)
+    return Loop(actuator.name, steps, step_fit, replay_fit, bounds)
 
 
 def _summed(feature: Expr) -> Expr | None:

@@ -66,6 +66,7 @@ def of_loops(loops: Loops) -> Account:
         "variance in a free-running replay."
         for loop in loops.loops
     ]
+    reasons += [loop.bounds.sentence(format_expr(loop.action)) for loop in loops.loops]
     reasons.append("The gains are fitted to the logs. They have not been tuned.")
     return tuple(reasons), (Contender("incremental", len(loops.loops), round(loops.step_fit, 4)),)
 
