@@ -53,9 +53,8 @@ class OpenLoop:
         assigned = targets_of(steps := [*study.memories, *steps])
         reads = [name for name in reads_of(steps) if name not in (*assigned, *self._inputs)]
         self._usual = {name: each.rest for name, each in problem.variables.items()}
-        self._usual |= {
-            n: self._usual[g] if isinstance(g, str) else g for n, g in problem.goals.items()
-        }
+        for name, goal in problem.goals.items():
+            self._usual[name] = self._usual[goal] if isinstance(goal, str) else goal
         starts = {each.name: self._usual[each.name] for each in actuators}
         builder = Builder(self._inputs, [*problem.logs.table, *assigned, *reads], starts)
         commands = {each.name: builder.input(f"{each.name}_sent") for each in actuators}

@@ -12,6 +12,7 @@ from skillclone.arrays import Array
 from skillclone.controllers.batch import levels_down
 from skillclone.controllers.controller import Controller, loaded
 from skillclone.controllers.schema import Actuator
+from skillclone.controllers.steps import targets_of
 from skillclone.errors import LogError, OptionError, unknown
 from skillclone.evaluation.results import json_text
 from skillclone.evaluation.wiring import match, same_pace
@@ -128,7 +129,7 @@ def logs_for(
     if whole:
         del known["states"]
         known["goals"] = dict(controller.goals)
-        known["angles"] = dict.fromkeys(controller.angles, math.tau)
+        known["angles"] = dict.fromkeys(controller.angles, math.tau) | dict(controller.periods)
         known["limits"] = {a.name: (a.low, a.high) for a in controller.actuators if not a.levels}
     # An action that the logs lack must be defined again, as NAME=change(COLUMN).
     if defined := defined_actions(options):
@@ -157,11 +158,29 @@ def logs_for(
 
 
 def _as_the_controller_has_them(controller: Controller, data: Demonstrations) -> Demonstrations:
-    """`data` with the controller's own actuators, and so its limits and words."""
-    if missing := [name for name in controller.inputs if name not in data.table]:
-        raise LogError(unknown("column", missing[0], data.table))
-    table = {**data.table, **{each.name: _logged(each, data) for each in controller.actuators}}
-    return dataclasses.replace(data, table=table, actuators=controller.actuators)
+    """`data` with the controller's own spellings, sample time, limits and words.
+
+    A column that only shares its name with one of the controller's signals gets another.
+    """
+    aimed = [name for pair in controller.goals for name in pair if isinstance(name, str)]
+    own = [*controller.inputs, *controller.actions, *aimed]
+    signals = targets_of(controller.steps)
+    fresh = Names([*data.table, *signals]).fresh
+    names = {name: fresh(f"{name}_logged") if name in signals else name for name in data.table}
+    names |= {_spelling(name, data): name for name in own}
+    table = {names[name]: column for name, column in data.table.items()}
+    return dataclasses.replace(
+        data,
+        table=table | {each.name: _logged(each, data) for each in controller.actuators},
+        states=tuple(names[name] for name in data.states),
+        goals={names[n]: names[g] if isinstance(g, str) else g for n, g in data.goals.items()},
+        actuators=controller.actuators,
+        angles=tuple(names[name] for name in data.angles),
+        periods={names[name]: period for name, period in data.periods.items()},
+        disturbances=tuple(names[name] for name in data.disturbances),
+        sample_time=controller.sample_time,
+        units={names.get(name, name): unit for name, unit in data.units.items()},
+    )
 
 
 def _spelling(name: str, data: Demonstrations) -> str:
