@@ -16,6 +16,7 @@ reads x, v, goal
 sets u within -3 to 3
 goal x = goal
 """
+LOOP_HEADER = "acting every 0.5\nreads pv, sp\nsets mv within 0 to 100\ngoal pv = sp\n"
 GOOD = "u = -1.6*clip(x - goal, -0.9, 0.9) - 1.3*v"
 LOGS = cart_logs()
 
@@ -77,19 +78,34 @@ def test_a_requirement_is_judged_saved_and_with_tune_enforced(checked):
     judged = checked(GOOD, requirements="abs(u) <= 0.7")
     assert judged.verdict.trust == "doubtful"
     assert "cannot be met" in said(skillclone.check(judged, LOGS, time="t"))
-    tuned = skillclone.check(judged, LOGS, time="t", tune=True, workers=1)
-    assert "holds by construction" in said(tuned)
+    options = {"time": "t", "workers": 1, "requirements": "abs(change(u)) <= 2"}
+    tuned = skillclone.check(judged, LOGS, tune=True, **options)
     assert tuned.start().act({"x": -50, "v": -5, "goal": 5}) == {"u": 0.7}
+    edited = checked(skillclone.to_source(tuned).replace("*v", "*1.01*v"), header="")
+    assert said(edited).count("holds by construction") == 2
+
+
+def test_a_machines_own_gains_are_recovered(checked):
+    rules = "gain = 3\ne = pv - sp\nmv = previous(mv) + gain*change(e) + 1*e"
+    tuned = checked(rules, loop_log(0), LOOP_HEADER, tune=True)
+    assert str(tuned).endswith("mv = previous(mv) - 2*change(e) - 0.125*e")
+    assert tuned.verdict.trust == "trustworthy"
+
+
+def test_tuned_stages_are_still_stages(checked):
+    rules = "stage 1:\nu = 1 + 1*v\ngo to 2 if x > goal - 2\nstage 2:\nu = 1*(x - goal) + 1*v"
+    tuned = checked(rules, tune=True)
+    assert "go to 2 if x > goal - 2" in str(tuned)
+    assert final_miss(tuned) < 0.1
 
 
 def test_without_a_plant_model_the_numbers_are_fitted_to_the_actions(checked):
-    header = "acting every 0.5\nreads pv, sp\nsets mv within 0 to 100\ngoal pv = sp\n"
     rules = "e = pv - sp\n# PI: Kp = 1\nmv = previous(mv) + 1*change(e) + 1*e"
     log = loop_log(0)[:600]
     log["pv"] = log.sp + np.random.default_rng(0).normal(size=len(log))  # which heeds no action
     error = log.pv - log.sp
     log["mv"] = 50 + np.cumsum(-2 * error.diff().fillna(0) - 0.125 * error)
-    tuned = checked(rules, log, header, tune=True)
+    tuned = checked(rules, log, LOOP_HEADER, tune=True)
     assert tuned.verdict.trust == "unchecked"
     assert str(tuned).endswith("# PI\n  mv = previous(mv) - 2*change(e) - 0.125*e")
 

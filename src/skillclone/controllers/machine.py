@@ -120,7 +120,10 @@ def _machine(law: Law, stage: Signal, signals: dict[str, Signal]) -> Machine | N
     assert isinstance(law.model, Split)
     leaves = list(branches(law.model))
     choices, last = _choices(stage.expr)
-    afters = [signals.get(n) if isinstance(n, str) else None for n in (*choices.values(), last)]
+    # Tuning writes the signal of a stage without exits in as the number that it is.
+    afters = [
+        signals.get(n) if isinstance(n, str) else Signal("", n) for n in (*choices.values(), last)
+    ]
     start = call("max", call("previous", stage.name), 1)
     was = next((name for name, signal in signals.items() if signal.expr == start), "")
     numbers = range(1, len(leaves))

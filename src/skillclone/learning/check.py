@@ -34,6 +34,8 @@ from skillclone.tuning.candidate import Candidate
 from skillclone.tuning.halving import Schedule, successive_halving
 
 _SCHEDULE = Schedule(rounds=((2, 30), (1, 70)), prune=False)
+_NEARLY_EXACT = 0.03  # the share of the logged actions that a law leaves unexplained
+_FITTED = "Its numbers were fitted to the logged actions."
 
 _Steps = tuple[Step, ...]
 
@@ -77,8 +79,9 @@ def check(
             reasons.append(reason)
         candidate = Candidate("", controller.method, steps)
         verdict = judge(study, steps, assess(candidate, plant, REPORTING) if plant else None)
-        fit = max(1 - unexplained_by(steps, study.logs), 0)
-    reasons.append(f"Run down the logs, it explains {fit:.0%} of the operator's actions.")
+        if plant is None:  # then this is the only evidence
+            fit = max(1 - unexplained_by(steps, study.logs), 0)
+            reasons.append(f"Run down the logs, it explains {fit:.0%} of the operator's actions.")
     ranges = {name: (float(x.min()), float(x.max())) for name, x in read.table.items()}
     return replace(
         controller,
@@ -132,16 +135,18 @@ def _tuned(
     )
     if plant is None:
         if unexplained_by(fitted, logs) < unexplained_by(steps, logs):
-            return without_stated_numbers(fitted), "Its numbers were fitted to the logged actions."
+            return without_stated_numbers(fitted), _FITTED
         return steps, "Fitting its numbers to the logs did not help, so they are as they were."
+    before = assess(Candidate("", "", steps), plant, CHOOSING).cost
+    if unexplained_by(fitted, logs) <= _NEARLY_EXACT:  # a machine's law is recovered, not tuned
+        evidence = assess(Candidate("", "", fitted), plant, CHOOSING)
+        if evidence.cost < before and judge(study, fitted, evidence).trust != "doubtful":
+            return without_stated_numbers(fitted), _FITTED
     starts = [Candidate("", "", tunable_form(x, logs)) for x in dict.fromkeys([steps, fitted])]
     best = successive_halving(
         starts, plant, _SCHEDULE, seed=settings.seed, workers=settings.workers
     )[0]
-    before, after = (
-        assess(each, plant, CHOOSING).cost for each in (Candidate("", "", steps), best)
-    )
-    if after < before:
+    if (after := assess(best, plant, CHOOSING).cost) < before:
         reason = f"Tuning took its cost from {before:.2f} to {after:.2f}."
         return without_stated_numbers(best.steps), reason
     return steps, "Tuning did not help, so its numbers are as they were."

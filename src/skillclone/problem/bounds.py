@@ -50,10 +50,9 @@ def held_by(
         (step,) = (each for each in steps if actuator.name in each.targets)
         bounds = _bounds(tests, actuator, actions)
         match step:
-            case Signal(expr=expr) if names_in(expr) and expr == _clipped(
-                names_in(expr)[0], bounds
-            ):
-                held += bounds
+            case Signal(expr=expr) if names_in(expr):  # as printed, since it may come from text
+                clipped = _clipped(names_in(expr)[0], bounds)
+                held += bounds if format_expr(expr) == format_expr(clipped) else []
     return held
 
 

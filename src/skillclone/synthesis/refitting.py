@@ -36,7 +36,7 @@ def tunable_form(steps: Sequence[Step], logs: Demonstrations) -> tuple[Step, ...
 
     No term or constant is added, a discrete action keeps its levels, and a bound stays as it is.
     """
-    steps = [_as_law(step, logs) for step in steps]
+    steps = [_as_law(step, logs) for step in settled(steps, logs.actions)]
     table = {**run_steps(steps, logs.table, logs.edges, logs.actuators), **logs.table}
     return tuple(
         _tunable_law(step, steps, table, logs)
@@ -143,16 +143,30 @@ def _wishes(
 
 
 def _as_law(step: Step, logs: Demonstrations) -> Step:
-    """A signal that sets an action to a sum, as the law that it is."""
+    """A signal that sets an action to a sum, as the law that it is. Each term gets one number."""
+    if isinstance(step, Law) and not isinstance(step.model, RuleList):
+        return replace(step, model=rewritten(step.model, _gathered, lambda test: test))
     if not (isinstance(step, Signal) and step.name in logs.actions):
         return step
     match step.expr:
         case Call("add" | "sub" | "mul" | "neg"):
-            terms = _terms(step.expr, 1.0)
-            constant = sum(term.coefficient for term in terms if term.feature == 1)
-            linear = Linear(tuple(term for term in terms if term.feature != 1), float(constant))
+            linear = _gathered(Linear(tuple(_terms(step.expr, 1.0))))
             return Law(step.targets, Leaf((linear,)), step.note)
     return step
+
+
+def _gathered(linear: Linear, _: int | None = None) -> Linear:
+    """The sum with each term's numbers as its coefficient, and all constants as its intercept."""
+    terms, constant = [], linear.intercept
+    for term in linear.terms:
+        match term.feature:
+            case float() as value:
+                constant += term.coefficient * value
+            case Call("mul", (float() as factor, *rest)):
+                terms.append(Term(term.coefficient * factor, product(rest)))
+            case _:
+                terms.append(term)
+    return Linear(tuple(terms), constant)
 
 
 def _terms(expr: Expr, sign: float) -> list[Term]:
