@@ -143,5 +143,7 @@ def _learn_flags() -> list[str]:
         "actions": options["actions"],
         "goals": [f"{state}={column}" for state, column in options["goals"].items()],
         "limits": [f"{name}={low:g}:{high:g}" for name, (low, high) in options["limits"].items()],
+        "tolerances": [f"{name}={each:g}" for name, each in options["tolerances"].items()],
     }
-    return [word for key, each in values.items() for value in each for word in (FLAGS[key], value)]
+    flags = FLAGS | {"tolerances": "--tolerance"}
+    return [word for key, each in values.items() for value in each for word in (flags[key], value)]

@@ -111,4 +111,5 @@ def test_demonstrations_hold_what_their_options_name():
         "goals": {"x": "x_goal"},
         "angles": [],
         "limits": {"force": (-10, 10)},
+        "tolerances": {"x": 0.1, "tilt": 0.05},
     }

@@ -137,7 +137,11 @@ def clone(logs: Demonstrations, settings: Settings, progress: Progress) -> Contr
     """The whole pipeline."""
     features = parse_features(logs, settings)
     stated = read_specification(
-        logs, settings.requirements, settings.tolerances, settings.until, features
+        logs,
+        settings.requirements,
+        {**logs.tolerances, **settings.tolerances},
+        settings.until,
+        features,
     )
     names, simulator = Names([*logs.table, *settings.features]), None
     if settings.simulator is not None:

@@ -77,7 +77,9 @@ def build_actuator(
     else:
         low, high = span or (values.min(), values.max())
         hint = " To allow only its values, use --discrete." if few and stated is None else ""
-        notes.add(f"{name!r} is continuous, from {low:g} to {high:g}.{hint}")
+        logged = f"from {values.min():g} to {values.max():g}"
+        logged += f" in the logs, and limited to {low:g} to {high:g}" if span else ""
+        notes.add(f"{name!r} is continuous, {logged}.{hint}")
         outside = ((values < low) | (values > high)).sum() if span else 0
         notes.count(f"{name!r} is outside its limits in", outside, "row", "of the logs")
     start = float(np.clip(np.quantile(values[firsts], 0.5, method="lower"), low, high))

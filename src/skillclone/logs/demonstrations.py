@@ -41,6 +41,8 @@ class Demonstrations:
         units: The unit of each column that has one.
         notes: Sentences on what was left out, changed or assumed in reading.
         states_named: Whether the user named the states, so that none may be dropped as useless.
+        tolerances: Those that were given with the logs, which `learn` adds to its own.
+        sources: The names of the files or tables that were read.
     """
 
     table: Mapping[str, Array]
@@ -59,6 +61,8 @@ class Demonstrations:
     units: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     states_named: bool = False
+    tolerances: Mapping[str, float] = field(default_factory=dict)
+    sources: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         size = f"{counted(len(self), 'row')} in {counted(self.episode_count, 'episode')}"
@@ -147,4 +151,5 @@ class Demonstrations:
             rewards=np.concatenate(rewards) if rewards else None,
             unacted=np.append(self.unacted, other.unacted + len(self)),
             notes=tuple(dict.fromkeys(self.notes + other.notes)),
+            sources=tuple(dict.fromkeys(self.sources + other.sources)),
         )

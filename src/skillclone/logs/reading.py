@@ -1,5 +1,6 @@
 """From a user's files and tables to demonstrations, one stage after another."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
 from typing import Unpack
@@ -27,12 +28,15 @@ from skillclone.logs.timing.timeline import lay_out
 
 
 @within_memory()
-def read_logs(logs: LogSource, **options: Unpack[LogOptions]) -> Demonstrations:
+def read_logs(
+    logs: LogSource, *, tolerances: Mapping[str, float] | None = None, **options: Unpack[LogOptions]
+) -> Demonstrations:
     """Read logs as they were saved. The result's `notes` say what was left out or assumed.
 
     Args:
         logs: A path, glob pattern, folder, DataFrame or array, or a list of those.
             Demonstrations are returned as they are, and take no options.
+        tolerances: Kept for `learn`, so that all of `learn_options` can be given here.
         options: The roles of the columns; see `LogOptions`. Only `actions` is required.
 
     Raises:
@@ -46,7 +50,8 @@ def read_logs(logs: LogSource, **options: Unpack[LogOptions]) -> Demonstrations:
                 f"These logs are already read, so {stated[0]!r} would have no effect. "
                 "Give it to `read_logs` with the files."
             )
-        return reduce(Demonstrations.followed_by, items)
+        read = reduce(Demonstrations.followed_by, items)
+        return replace(read, tolerances=tolerances) if tolerances else read
     check_options(options)
     if not given(options, "actions"):
         raise OptionError(
@@ -54,7 +59,8 @@ def read_logs(logs: LogSource, **options: Unpack[LogOptions]) -> Demonstrations:
             "`skillclone inspect` lists the columns, and suggests a command."
         )
     notes = Notes()
-    return interpret(load_tables(items, as_logged(options), notes), options, notes)
+    read = interpret(load_tables(items, as_logged(options), notes), options, notes)
+    return replace(read, tolerances=tolerances or {})
 
 
 def interpret(tables: list[Table], options: LogOptions, notes: Notes) -> Demonstrations:
@@ -80,4 +86,5 @@ def interpret(tables: list[Table], options: LogOptions, notes: Notes) -> Demonst
     for name, period in roles.angles.items():
         if period is None:
             check_radians(logs, name)
-    return replace(logs, notes=tuple(notes))
+    sources = tuple(dict.fromkeys(each.origin for each in tables))
+    return replace(logs, notes=tuple(notes), sources=sources)

@@ -51,7 +51,7 @@ def as_log(plant: Plant, episode: Episode) -> pd.DataFrame:
 
 
 def learn_options(plant: Plant | str) -> dict[str, Any]:
-    """The keyword options of `learn` that describe the plant's logs."""
+    """The keyword options of `learn` that describe the plant's logs and its tolerances."""
     plant = open_plant(plant)
     return {
         "time": TIME,
@@ -59,4 +59,5 @@ def learn_options(plant: Plant | str) -> dict[str, Any]:
         "goals": plant.goals,
         "angles": [state.name for state in plant.states if state.angle],
         "limits": {each.name: (each.low, each.high) for each in plant.actuators if not each.levels},
+        "tolerances": {each.name: each.tolerance for each in plant.states if each.tolerance},
     }
