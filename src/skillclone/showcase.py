@@ -7,6 +7,8 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
 from skillclone.controllers import text
 from skillclone.controllers.controller import Controller
 from skillclone.evaluation.closed_loop import evaluate
@@ -15,9 +17,9 @@ from skillclone.files import PathLike, write_atomically
 from skillclone.learning.learn import learn
 from skillclone.logs.options import FLAGS
 from skillclone.plants.builtin.crane import Crane
-from skillclone.plants.demonstrations import demonstrate, learn_options
+from skillclone.plants.demonstrations import TIME, demonstrate, learn_options
 from skillclone.plants.operator import Operator
-from skillclone.plants.plant import Settings
+from skillclone.plants.plant import Settings, units_of
 from skillclone.settings import Progress
 from skillclone.wording import aligned
 
@@ -90,7 +92,7 @@ def demo(folder: PathLike = "crane-demo", *, progress: Progress | None = None) -
     """Write crane logs and their clone to `folder`, and test it. No file there is ever changed."""
     report = progress or (lambda doing, done: None)
     logs = tuple(
-        _write_beside(Path(folder, f"run{number}.csv"), log.round(5).to_csv(index=False).encode())
+        _write_beside(Path(folder, f"run{number}.csv"), _as_csv(log))
         for number, log in enumerate(demonstrate(_CRANE, _LOGS), 1)
     )
     options = learn_options(_CRANE)
@@ -114,6 +116,12 @@ def demo(folder: PathLike = "crane-demo", *, progress: Progress | None = None) -
         for name, driver in drivers.items()
     }
     return Demo(logs, saved, chosen, evaluations)
+
+
+def _as_csv(log: pd.DataFrame) -> bytes:
+    """With each column's unit in its heading, so that the clone and its report have them."""
+    units = {TIME: "s", **units_of(_CRANE)}
+    return log.round(5).rename(columns=lambda n: f"{n} [{units[n]}]").to_csv(index=False).encode()
 
 
 def _write_beside(path: Path, content: bytes) -> Path:

@@ -41,9 +41,8 @@ def test_noise_has_no_strategy(rows):
 
 def clone_of(name, **options):
     plant = skillclone.open_plant(name)
-    return skillclone.learn(
-        skillclone.demonstrate(plant), **options, **skillclone.learn_options(plant)
-    )
+    options |= skillclone.learn_options(plant) | {"tolerances": {}}  # the logs alone set the job
+    return skillclone.learn(skillclone.demonstrate(plant), **options)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from skillclone.problem.courses import operator_runs
 from skillclone.problem.dynamics import Dynamics
 from skillclone.problem.problem import Problem, Requirement
 from skillclone.problem.trajectories import Trajectories
+from skillclone.rehearsal.scenarios import NEW_GOAL
 from skillclone.tuning.candidate import Candidate
 
 
@@ -75,10 +76,12 @@ class Evidence:
 
     @property
     def outcomes(self) -> tuple[Outcome, ...]:
+        """Only what was tried: without a set-point, no goal was moved."""
+        movable = bool(self.problem.named("reference"))
         return tuple(
             Outcome(name, _short(share_of(self.jobs_done[self._distinct(kind)].tolist())))
             for kind, name in enumerate(self.kinds)
-            if self._of(kind).any()
+            if self._of(kind).any() and (movable or kind != NEW_GOAL)
         )
 
     @cached_property

@@ -7,7 +7,7 @@ from skillclone.controllers.steps import Step
 from skillclone.controllers.verdict import Figure, Trust
 from skillclone.expr.printing import format_expr
 from skillclone.problem.bounds import held_by
-from skillclone.problem.problem import Problem
+from skillclone.problem.problem import Problem, Requirement
 from skillclone.problem.study import Study
 from skillclone.wording import counted, joined
 
@@ -56,11 +56,16 @@ def achievement(evidence: Evidence) -> str:
 
 
 def failure(finding: Finding, scenario: str, problem: Problem) -> str:
-    measure, subject, limit, _ = finding.requirement
-    subject = subject if measure == "breach" else format_expr(subject)
-    worst = f"{finding.worst:.2g}" if finding.worst < 1e9 else "any amount"
-    what = _FAILURES[measure].format(subject=subject, worst=worst, limit=f"{limit:.2g}")
+    what = shortcoming(finding.requirement, finding.worst)
     return f"In {1 - finding.met:.0%} of the runs {scenario}, {what}."
+
+
+def shortcoming(requirement: Requirement, figure: float) -> str:
+    """A clause on a run whose `figure` breaks the `requirement`."""
+    measure, subject, limit, _ = requirement
+    subject = subject if measure == "breach" else format_expr(subject)
+    worst = f"{figure:.2g}" if figure < 1e9 else "any amount"
+    return _FAILURES[measure].format(subject=subject, worst=worst, limit=f"{limit:.2g}")
 
 
 def conditions(evidence: Evidence) -> Iterator[str]:

@@ -59,7 +59,7 @@ def judge(study: Study, steps: Sequence[Step], evidence: Evidence | None) -> Ver
         trust,
         tuple(reasons),
         figures=evidence.figures,
-        outcomes=evidence.outcomes,
+        outcomes=evidence.outcomes if study.problem.has_aim else (),
         margins=loop.margins,
     )
 

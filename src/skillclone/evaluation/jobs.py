@@ -9,13 +9,15 @@ import numpy as np
 from skillclone.evaluation.estimates import Estimate, mean_of, share_of
 from skillclone.evaluation.results import Point, Trajectory
 from skillclone.evaluation.wiring import Wiring
+from skillclone.plants.causes import cause_of_failure
 from skillclone.plants.episodes import Episode, run_episodes
 from skillclone.plants.operator import Operator
-from skillclone.plants.plant import Ending, Plant, Range, Settings, draw
+from skillclone.plants.plant import Ending, Plant, Range, Settings, draw, units_of
 from skillclone.plants.series import Series, steps_of
 from skillclone.plants.success import Target, settling_steps
 
-_TRAJECTORIES_KEPT = 3  # of the successes, and as many of the rest
+TRAJECTORIES_KEPT = 3  # of the successes, and as many of the rest
+_BREAKDOWNS = Ending.DIVERGED, Ending.UNDEFINED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +52,11 @@ def run_job(job: Job) -> Point:
             figures[kind][name].append(value)
         outside, states = outside + _steps_outside(job, episode), states + len(episode.states)
         longest = max(longest, len(episode.actions))
-        if len(alike := kept[settled[-1] is not None]) < _TRAJECTORIES_KEPT:
+        alike = kept[settled[-1] is not None]
+        if len(alike) < TRAJECTORIES_KEPT:
             alike.append(episode)
+        elif episode.ending in _BREAKDOWNS and alike[-1].ending not in _BREAKDOWNS:
+            alike[-1] = episode
 
     def means(kind: str) -> dict[str, Estimate]:
         return {name: mean for name, values in figures[kind].items() if (mean := mean_of(values))}
@@ -70,7 +75,7 @@ def run_job(job: Job) -> Point:
         longest=longest,
         endings=dict(endings),
         trajectories=tuple(
-            _trajectory(job, episode, succeeded if judged else None)
+            as_trajectory(job, episode, succeeded if judged else None)
             for succeeded in (True, False)
             for episode in kept[succeeded]
         ),
@@ -90,7 +95,7 @@ def _measure(job: Job, episode: Episode) -> Iterator[tuple[str, str, float]]:
     """Each figure of one episode: its kind, the column that it concerns, and its value."""
     if episode.reward is not None:
         yield "reward", "", episode.reward
-    if episode.ending in (Ending.DIVERGED, Ending.UNDEFINED):
+    if episode.ending in _BREAKDOWNS:
         return  # one runaway would swamp every mean
     for target in job.targets:
         errors = target.errors(job.plant, episode.states, episode.conditions)
@@ -117,11 +122,13 @@ def _steps_outside(job: Job, episode: Episode) -> int:
     return int(outside.sum())
 
 
-def _trajectory(job: Job, episode: Episode, succeeded: bool | None) -> Trajectory:
+def as_trajectory(job: Job, episode: Episode, succeeded: bool | None) -> Trajectory:
     plant, readings = job.plant, episode.readings(job.plant)
     set_points = [target.goal for target in job.targets if isinstance(target.goal, str)]
     varied = [name for name, values in episode.conditions.items() if np.ndim(values)]
     table = {name: readings[name] for name in (*plant.columns, *set_points, *varied)}
     table |= {each.name: episode.actions[:, at] for at, each in enumerate(plant.actuators)}
     time = np.arange(len(episode.states), dtype=float) * plant.sample_time
-    return Trajectory(time, table, episode.ending, succeeded)
+    failed = succeeded is False or episode.ending in _BREAKDOWNS
+    cause = cause_of_failure(plant, job.targets, episode) if failed else ""
+    return Trajectory(time, table, episode.ending, succeeded, cause, units_of(plant))

@@ -22,12 +22,15 @@ class Trajectory(Struct, frozen=True):
     """One episode. `table` holds each state, set-point and series at `time`, and each action.
 
     The last row has no action, so the actions are one shorter. Words go by their levels.
+    `cause` says why it failed, if it did, and `units` holds those that the plant states.
     """
 
     time: Array
     table: dict[str, Array]
     ending: Ending
     succeeded: bool | None
+    cause: str = ""
+    units: dict[str, str] = {}
 
 
 class Point(Struct, frozen=True):

@@ -9,7 +9,8 @@ from skillclone.arrays import Array
 from skillclone.controllers.controller import Controller
 from skillclone.errors import PlantError
 from skillclone.evaluation.estimates import Estimate
-from skillclone.evaluation.jobs import Job
+from skillclone.evaluation.jobs import TRAJECTORIES_KEPT, Job, as_trajectory
+from skillclone.evaluation.results import Trajectory
 from skillclone.evaluation.wiring import wire
 from skillclone.plants.episodes import Episode, PolicyMaker, episode_seeds, run_episodes
 from skillclone.plants.operator import Policy, Readings
@@ -71,6 +72,13 @@ def succeeded_in(job: Job, episode: Episode) -> bool | None:
     if job.targets or job.plant.finish or episode.ending in (Ending.WON, Ending.LOST):
         return settling_steps(job.plant, job.targets, episode) is not None
     return None
+
+
+def sample_of(job: Job, episodes: Sequence[Episode]) -> tuple[Trajectory, ...]:
+    """The first few of the `episodes` that did not fail, and the first few that did."""
+    judged = [(each, succeeded_in(job, each)) for each in episodes]
+    kinds = ([pair for pair in judged if (pair[1] is False) == failed] for failed in (False, True))
+    return tuple(as_trajectory(job, *pair) for kind in kinds for pair in kind[:TRAJECTORIES_KEPT])
 
 
 def keeps_up(success: Estimate | None, reward: Estimate | None, usual: float | None) -> bool:

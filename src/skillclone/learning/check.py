@@ -20,6 +20,7 @@ from skillclone.evaluation.replay import logs_for
 from skillclone.expr.printing import format_expr
 from skillclone.files import PathLike
 from skillclone.fitting.predictions import unexplained_by
+from skillclone.learning.judged import Judged, remember
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.options import FLAGS, LogOptions, LogSource
 from skillclone.problem.bounds import with_bounds
@@ -83,7 +84,7 @@ def check(
             fit = max(1 - unexplained_by(steps, study.logs), 0)
             reasons.append(f"Run down the logs, it explains {fit:.0%} of the operator's actions.")
     ranges = {name: (float(x.min()), float(x.max())) for name, x in read.table.items()}
-    return replace(
+    checked = replace(
         controller,
         steps=steps,
         sensors=tuple(
@@ -98,6 +99,7 @@ def check(
             verdict, reasons=(*verdict.reasons, *reasons), notes=(*read.notes, *study.notes)
         ),
     )
+    return remember(checked, read, Judged(study, seed, steps))
 
 
 def _merged(

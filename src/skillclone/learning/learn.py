@@ -17,6 +17,7 @@ from skillclone.learning import accounts
 from skillclone.learning.assembly import assemble
 from skillclone.learning.choice import choose
 from skillclone.learning.imitations import Imitations
+from skillclone.learning.judged import Judged, remember
 from skillclone.learning.simulator import check_simulator, try_in_simulator
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.options import FLAGS, LogOptions, LogSource
@@ -158,7 +159,7 @@ def clone(logs: Demonstrations, settings: Settings, progress: Progress) -> Contr
     choice = choose(fits, plant, lambda doing, done: progress(doing, done * share))
 
     if simulator:
-        chosen, verdict = try_in_simulator(
+        chosen, verdict, measured = try_in_simulator(
             choice,
             study,
             simulator,
@@ -167,13 +168,14 @@ def clone(logs: Demonstrations, settings: Settings, progress: Progress) -> Contr
             lambda doing, done: progress(doing, (1 + done) / 2),
         )
     else:
-        chosen = choice.finalists[0]
+        chosen, measured = choice.finalists[0], ()
         verdict = judge(study, chosen.steps, assess(chosen, plant, REPORTING) if plant else None)
         verdict = replace(
             verdict, reasons=(*verdict.reasons, *choice.reasons), contenders=choice.contenders
         )
     notes = (*logs.notes, *study.notes, *accounts.of_delay(choice.delay, logs))
     sentences = strategy(study, fits.delay, by_steps=chosen.method == "incremental")
-    return replace(
+    controller = replace(
         assemble(logs, study, chosen), verdict=replace(verdict, notes=notes), strategy=sentences
     )
+    return remember(controller, logs, Judged(study, settings.seed, chosen.steps, measured))

@@ -7,7 +7,8 @@ from skillclone.assessment.verdict import judge_measured
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.verdict import Verdict
 from skillclone.evaluation.closed_loop import prepare
-from skillclone.evaluation.trials import Trials
+from skillclone.evaluation.results import Trajectory
+from skillclone.evaluation.trials import Trials, sample_of
 from skillclone.evaluation.wiring import match
 from skillclone.learning.assembly import assemble
 from skillclone.learning.choice import Choice
@@ -36,8 +37,8 @@ def try_in_simulator(
     logs: Demonstrations,
     settings: Settings,
     progress: Progress,
-) -> tuple[Candidate, Verdict]:
-    """The best of the finalists, and a verdict that was measured on `plant`."""
+) -> tuple[Candidate, Verdict, tuple[Trajectory, ...]]:
+    """The best of the finalists, a verdict measured on `plant`, and some of its episodes."""
     finalists, budget = choice.finalists[:_FINALISTS], settings.simulator_episodes
     first = assemble(logs, study, finalists[0])
     job, notes = prepare(first, plant, settings=_conditions(plant, logs, settings))
@@ -66,13 +67,14 @@ def try_in_simulator(
     if len(choice.contenders) > 1:
         reasons.append("The candidates' figures are from before the simulator was used.")
     contenders = sorted(choice.contenders, key=lambda each: each.name != chosen.name)
-    return chosen, Verdict(
+    verdict = Verdict(
         verdict.trust,
         (*verdict.reasons, *reasons, *notes),
         tuple(contenders),
         figures=verdict.figures,
         outcomes=verdict.outcomes,
     )
+    return chosen, verdict, sample_of(job, simulated.latest)
 
 
 def _tunable(candidate: Candidate, study: Study) -> Candidate:

@@ -148,6 +148,13 @@ class Plant(ABC):
         return draw(self.ranges, settings or {}, seed)
 
 
+def units_of(plant: Plant) -> dict[str, str]:
+    """The unit of each state, set-point and action; empty where it has none."""
+    units = {state.name: state.unit for state in plant.states}
+    units |= {column: units[state] for state, column in plant.goals.items()}
+    return units | {each.name: each.unit for each in plant.actuators}
+
+
 def draw(ranges: Mapping[str, Range], settings: Settings, seed: int) -> dict[str, float]:
     """A value from each of `ranges`, or from the setting that replaces it."""
     if seed < 0:

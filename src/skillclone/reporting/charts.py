@@ -5,8 +5,8 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
@@ -18,16 +18,38 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from skillclone.arrays import Array
 from skillclone.wording import printable
 
-Role = Literal["operator", "goal", "measured", "failed", "predicted", "replayed"]
+Role = Literal["operator", "goal", "measured", "failed", "predicted", "logged", "forecast"]
 
-LOOKS: dict[Role, dict[str, Any]] = {
-    "operator": {"color": "#8296b0", "linewidth": 1.0},
-    "goal": {"color": "#1a9862", "linewidth": 0.8, "linestyle": ":"},
-    "measured": {"color": "#e07800", "linewidth": 1.3},
-    "failed": {"color": "#b3203a", "linewidth": 1.3},
-    "predicted": {"color": "#7a4fd6", "linewidth": 1.3, "linestyle": "--"},
-    "replayed": {"color": "#e07800", "linewidth": 1.0, "alpha": 0.85},
+SERIES_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#222222")
+
+
+class Stroke(NamedTuple):
+    """How a curve is drawn, and its name in the legend."""
+
+    name: str
+    colour: str
+    style: Literal["solid", "dashed", "dotted"] = "solid"
+    width: float = 1.3
+
+
+class Series(NamedTuple):
+    """Sets one curve apart from the others of its role."""
+
+    label: str
+    colour: str
+
+
+_STROKES: dict[Role, Stroke] = {
+    "operator": Stroke("Operator", "#a3b2c6", width=1.7),
+    "goal": Stroke("Goal", "#1a9862", "dotted", 1.0),
+    "measured": Stroke("Clone, measured", "#e07800"),
+    "failed": Stroke("Clone, measured, failed", "#b3203a", "dashed"),
+    "predicted": Stroke("Clone, predicted in the learned plant", "#5b2fc0", width=1.0),
+    "logged": Stroke("Logged", "#8296b0", width=1.1),
+    "forecast": Stroke("Plant model", "#7a4fd6", "dashed"),
 }
+_MAY_RUN_AWAY = ("failed", "predicted", "forecast")
+_LARGEST = 1e30  # beyond this, a value is left out, as no axis could span it
 _CROSS: dict[str, Any] = {"marker": "+", "markersize": 13, "markeredgewidth": 1.5, "zorder": 3}
 _STYLE = {
     "svg.fonttype": "none",
@@ -56,6 +78,15 @@ class Curve:
     role: Role
     x: Array
     y: Array
+    series: Series | None = None
+
+    @property
+    def stroke(self) -> Stroke:
+        usual = _STROKES[self.role]
+        if self.series is None:
+            return usual
+        name = f"Clone at {self.series.label}" + ", failed" * (self.role == "failed")
+        return usual._replace(name=name, colour=self.series.colour)
 
 
 @dataclass(frozen=True)
@@ -65,7 +96,7 @@ class Chart:
     above: str
     below: str
     svg: Markup
-    roles: frozenset[Role] = frozenset()
+    strokes: tuple[Stroke, ...] = ()
 
 
 def line_chart(
@@ -74,24 +105,25 @@ def line_chart(
     """`words` name the levels 0, 1, ... A curve of one point is a cross."""
     with _axes() as axes:
         for curve in map(_thinned, curves):
-            axes.plot(
-                curve.x, curve.y, **LOOKS[curve.role], **(_CROSS if len(curve.x) == 1 else {})
-            )
+            x, y = (np.where(abs(each) < _LARGEST, each, np.nan) for each in (curve.x, curve.y))
+            _, colour, dashes, width = curve.stroke
+            axes.plot(x, y, color=colour, ls=dashes, lw=width, **(_CROSS if len(x) == 1 else {}))
         _contain_failures(axes, curves)
         if 0 < len(words) <= _MOST_WORDS:
             labels = [printable(word) for word in words]
             cut = [w if len(w) <= _LONGEST_WORD else w[: _LONGEST_WORD - 1] + "…" for w in labels]
             axes.set_yticks(range(len(words)), cut)
             axes.set_position((left := 0.08 + 0.022 * max(map(len, cut)), 0.12, 0.97 - left, 0.8))
-        return Chart(above, below, _svg(axes), frozenset(curve.role for curve in curves))
+        return Chart(above, below, _svg(axes), tuple(curve.stroke for curve in curves))
 
 
 def interval_chart(above: str, below: str, rows: Array, *, percent: bool) -> Chart:
     """Each of `rows` holds x, a mean, and the ends of its interval."""
     x, mean, low, high = rows[np.argsort(rows[:, 0])].T
     with _axes() as axes:
-        axes.fill_between(x, low, high, color=LOOKS["measured"]["color"], alpha=0.15, linewidth=0)
-        axes.plot(x, mean, **LOOKS["measured"], marker="o" if len(x) < 30 else "", markersize=3)
+        _, colour, _, width = _STROKES["measured"]
+        axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+        axes.plot(x, mean, color=colour, lw=width, marker="o" if len(x) < 30 else "", markersize=3)
         if percent:
             axes.set_ylim(-0.04, 1.04)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -130,12 +162,12 @@ def _thinned(curve: Curve) -> Curve:
         0, firsts + stretches.argmin(1), firsts + stretches.argmax(1), len(curve.y) - 1
     ]
     kept = np.union1d(extremes, np.flatnonzero(np.isnan(curve.x))[:_MOST_POINTS])
-    return Curve(curve.role, curve.x[kept], curve.y[kept])
+    return replace(curve, x=curve.x[kept], y=curve.y[kept])
 
 
 def _contain_failures(axes: Axes, curves: Sequence[Curve]) -> None:
     """Keeps one runaway from flattening every other curve."""
-    sound = [curve for curve in curves if curve.role not in ("failed", "predicted")]
+    sound = [curve for curve in curves if curve.role not in _MAY_RUN_AWAY]
     if all(curve.role == "goal" for curve in sound):
         return
     for values, limits, set_limits in (

@@ -1,13 +1,16 @@
 """`write_report`: gathers the parts, and fills in the page."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
 import jinja2
+import numpy as np
 from markupsafe import Markup
 
 from skillclone.controllers import text
 from skillclone.controllers.controller import Controller, loaded
+from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.errors import LogError
 from skillclone.evaluation.replay import Replay
 from skillclone.evaluation.results import Evaluation
@@ -15,9 +18,10 @@ from skillclone.expr.printing import format_expr
 from skillclone.files import PathLike, check_replaceable, write_atomically
 from skillclone.learning.previews import previews
 from skillclone.logs.demonstrations import Demonstrations
-from skillclone.reporting import figures, runs, tables
-from skillclone.reporting.charts import LOOKS
-from skillclone.wording import printable
+from skillclone.reporting import measurements, runs, tables
+from skillclone.reporting.differences import differences
+from skillclone.reporting.figures import Figures, sweep_charts
+from skillclone.wording import counted, joined, printable
 
 
 def write_report(
@@ -30,10 +34,11 @@ def write_report(
     """Write one HTML file that needs no other, and runs no script.
 
     Args:
-        logs: Those that the controller was learned from. They add the operator's runs, the plant
-            model's held-out predictions, and the clone's predicted runs.
-        evaluation: The result of `evaluate`, whose runs replace the predicted ones, or of
-            `evaluate_logs`.
+        logs: Those that the controller was learned from. They add the operator's runs, the
+            clone's beside them, and the plant model's held-out predictions. For a controller that
+            `learn` or `check` has just returned, the runs are those that its verdict rests on.
+            For one that was loaded they are made afresh, and the page says so.
+        evaluation: The result of `evaluate`, which then leads the page, or of `evaluate_logs`.
     """
     check_replaceable(path, "report")
     write_atomically(path, render_report(loaded(controller), logs, evaluation))
@@ -48,16 +53,19 @@ def render_report(
     if logs is not None:
         _check_logs(controller, logs)
     closed_loop = evaluation if isinstance(evaluation, Evaluation) else None
+    with np.errstate(all="ignore"):  # runs that diverge are drawn too
+        drawn = _drawn(controller, logs, closed_loop)
     return _template().render(
         controller=controller,
         logs=logs,
         evaluation=closed_loop,
         replay=None if closed_loop else evaluation,
-        results=closed_loop and tables.results(closed_loop),
+        headline=closed_loop and measurements.headline(closed_loop),
+        results=closed_loop and measurements.result_tables(closed_loop),
         rules=[*text.step_lines(controller)],
         supports=[*tables.supports(controller)],
         plant_lines=controller.plant and [*text.plant_lines(controller.plant)],
-        **_drawn(controller, logs, closed_loop),
+        **drawn,
     )
 
 
@@ -77,28 +85,39 @@ def _drawn(
     controller: Controller, logs: Demonstrations | None, evaluation: Evaluation | None
 ) -> dict[str, Any]:
     """The parts that rest on runs."""
-    forecasts, rehearsed = None, None
-    if logs and controller.plant:
-        forecasts, rehearsed = previews(controller, logs)
-    logged = runs.logged_runs(logs) if logs else []
-    measured = runs.measured_runs(controller, evaluation) if evaluation else []
-    predicted = []
-    if rehearsed and not measured:
-        predicted = runs.predicted_runs(rehearsed, controller.sample_time, logged)
-    # Actions are busy, so that only one run of each kind can be told apart.
-    acted = [*{run.role: run for run in logged + measured}.values()]
-    if logged and not measured:
-        acted.append(runs.replayed_run(controller, acted[0]))
-    drawing = figures.Figures(controller, logs, logged + predicted + measured)
-    return {
-        "state_count": len(drawing.states),
-        "states": [*drawing.states_over_time()],
-        "actions": [*drawing.actions_over_time(acted)],
-        "planes": [*drawing.phase_planes()],
-        "forecasts": forecasts and [*drawing.forecasts(forecasts)],
-        "sweeps": evaluation and [*figures.sweep_charts(evaluation)],
-        "coverage": [*tables.coverage(controller, logs, measured)],
+    seen = previews(controller, logs) if logs else None
+    logged = runs.logged_runs(seen.imitated) if seen else []
+    evaluated = runs.evaluated_runs(controller, evaluation) if evaluation else []
+    simulated = runs.measured_runs(controller, seen.measured) if seen else []
+    units = _units(controller, logs, evaluated + simulated)
+    angles = {*controller.angles, *(seen.imitated.angles if seen else ())}
+    figures = Figures(controller, units, angles)
+    parts: dict[str, Any] = {"previews": seen, "units": units, "typical": None, "worst": None}
+    # The verdict's own runs: in a simulator, in the learned plant, or only the operator's.
+    judged = logged + simulated
+    if seen and seen.replays:
+        typical, worst = runs.typical(seen.replays, seen.imitated), seen.replays[-1]
+        judged, parts["typical"] = runs.side_by_side(typical, seen.imitated), typical
+        if worst is not typical:
+            parts["worst"] = figures.histories(runs.side_by_side(worst, seen.imitated))
+    return parts | {
+        "judged": judged and figures.histories(judged),
+        "evaluated": evaluated and figures.histories(logged + evaluated),
+        "planes": [*figures.phase_planes(logged + evaluated if evaluated else judged)],
+        "forecasts": seen and seen.forecasts and [*figures.forecasts(seen.forecasts)],
+        "sweeps": evaluation and [*sweep_charts(evaluation)],
+        "coverage": [*tables.coverage(controller, logs, evaluated)],
+        "differences": differences(controller, units),
     }
+
+
+def _units(
+    controller: Controller, logs: Demonstrations | None, measured: Sequence[runs.Run]
+) -> dict[str, str]:
+    """Each column's unit, from the controller, or else the logs, or else the plant."""
+    units = {name: unit for run in measured for name, unit in run.units.items()}
+    columns: list[Sensor | Actuator] = [*controller.sensors, *controller.actuators]
+    return units | dict(logs.units if logs else {}) | {c.name: c.unit for c in columns if c.unit}
 
 
 def _template() -> jinja2.Template:
@@ -110,11 +129,15 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"styled": format, "expr": format_expr}
+    environment.filters |= {
+        "styled": format,
+        "expr": format_expr,
+        "counted": counted,
+        "joined": joined,
+    }
     environment.globals |= {
         "version": version("skillclone"),
-        "looks": LOOKS,
-        "most_runs": runs.MOST_RUNS,
+        "most_points": measurements.MOST_POINTS,
         "most_rows": runs.MOST_ROWS,
     }
     return environment.get_template("report.html.jinja")

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skillclone.controllers.controller import Controller
-from skillclone.controllers.schema import Sensor
 from skillclone.controllers.steps import Law
-from skillclone.evaluation.results import Evaluation, figures
 from skillclone.expr.logic import opposite, tightest
 from skillclone.expr.nodes import all_of
 from skillclone.expr.printing import format_expr
@@ -18,8 +16,8 @@ from skillclone.models.rules import RuleList
 from skillclone.models.trees import branches
 from skillclone.reporting.runs import Run
 
-MOST_POINTS = 200  # of a sweep
 _BINS = 40
+_NEAR, _DIGITS_SHOWN = 0.02, 4  # a share of a range, and the digits of its ends
 
 
 @dataclass(frozen=True)
@@ -38,9 +36,18 @@ class Coverage:
     `visited` is the range that the drawn closed-loop runs spanned.
     """
 
-    sensor: Sensor
+    name: str
+    low: float
+    high: float
     bars: list[float]
     visited: tuple[float, float] | None
+
+    @property
+    def outside(self) -> bool:
+        """Whether the runs left the logged range by enough to matter, and to be seen."""
+        least, most = self.visited or (self.low, self.high)
+        rounding = max(abs(self.low), abs(self.high)) * 10 ** (1 - _DIGITS_SHOWN)
+        return max(self.low - least, most - self.high) > _NEAR * (self.high - self.low) + rounding
 
 
 def supports(controller: Controller) -> Iterator[tuple[str, list[Support]]]:
@@ -72,17 +79,16 @@ def _supports(law: Law) -> Iterator[Support]:
 def coverage(
     controller: Controller, logs: Demonstrations | None, measured: Sequence[Run]
 ) -> Iterator[Coverage]:
-    for sensor in controller.sensors:
-        bars, name = [], sensor.name
-        if logs and 0 < (span := sensor.high - sensor.low) < np.inf:
-            counts, _ = np.histogram((logs.table[name] - sensor.low) / span, _BINS, (0, 1))
+    """A row for each input and, with `logs`, for each continuous action."""
+    ranges = {each.name: (each.low, each.high) for each in controller.sensors}
+    for name in (each.name for each in controller.actuators if not each.levels):
+        if logs:
+            ranges[name] = logs.table[name].min(), logs.table[name].max()
+    for name, (low, high) in ranges.items():
+        bars = []
+        if logs and 0 < (span := high - low) < np.inf:
+            counts, _ = np.histogram((logs.table[name] - low) / span, _BINS, (0, 1))
             bars = (counts / max(counts.max(), 1)).tolist()
         columns = [run.table[name] for run in measured if name in run.table]
         visited = (min(map(np.min, columns)), max(map(np.max, columns))) if columns else None
-        yield Coverage(sensor, bars, visited)
-
-
-def results(evaluation: Evaluation) -> list[dict[str, str]]:
-    """For each point of the sweep, its figures as the command prints them."""
-    points = evaluation.points[:MOST_POINTS]
-    return [dict(figures(point, brief=bool(point.settings))) for point in points]
+        yield Coverage(name, low, high, bars, visited)

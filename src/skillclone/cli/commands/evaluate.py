@@ -30,7 +30,9 @@ def evaluate(
     file: Annotated[Path, typer.Argument(help="A saved controller.")],
     more_logs: Annotated[_Many, typer.Argument(metavar="[LOGS]", hidden=True)] = None,
     plant: Annotated[str | None, typer.Option(metavar="NAME", help=PLANTS)] = None,
-    logs: Annotated[_Many, typer.Option(metavar="FILES", help="Replay these instead.")] = None,
+    logs: Annotated[
+        _Many, typer.Option(metavar="FILES", help="Replay these, or with --plant, report them.")
+    ] = None,
     episodes: Annotated[
         int | None, typer.Option(help="How many at each point of the sweep. Default: 50.")
     ] = None,
@@ -86,11 +88,12 @@ def evaluate(
         "scheduler": scheduler,
     }
     plant_options: dict[str, Any] = {key: v for key, v in typed.items() if v not in (None, {}, [])}
-    if bool(plant) == bool(logs) or (more_logs and not (logs or series)):
+    beside = bool(plant and logs and report and not series)  # the logs are only for the report
+    if (bool(plant) == bool(logs) and not beside) or (more_logs and not (logs or series)):
         raise OptionError("Give one controller, and either --plant NAME or --logs FILES.")
-    if plant:
+    if plant and not beside:
         _check_log_options(log_options, has_series=bool(series))
-    if logs and plant_options:
+    if plant_options and not plant:
         raise OptionError(
             "Episodes, settings, sweeps, series, tolerances, steps, seeds and workers need --plant."
         )
@@ -98,7 +101,12 @@ def evaluate(
     check_outputs([report], [str(file), *(logs or ()), *(series or ()), *(more_logs or ())])
     controller = skillclone.load(file)
     result: Evaluation | Replay
-    whole = True
+    whole, read = True, None
+    if logs and beside:
+        from skillclone.evaluation.replay import logs_for  # `--help` starts without pandas
+
+        read = logs_for(controller, logs + (more_logs or []), log_options, whole=True)
+        logs, log_options = None, {}
     if logs:
         result = skillclone.evaluate_logs(controller, logs + (more_logs or []), **log_options)
     else:
@@ -108,7 +116,7 @@ def evaluate(
         whole = len(result.points) == math.prod(map(len, plant_options.get("sweep", {}).values()))
     print(result.to_json() if as_json else result)
     if report:
-        skillclone.write_report(controller, report, evaluation=result)
+        skillclone.write_report(controller, report, logs=read, evaluation=result)
         print(f"Wrote {report}", file=sys.stderr)
     if not whole:
         raise typer.Exit(1)
