@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import pandas as pd
 import pytest
-from browsing import browser_page, recorder
+from browsing import browser_page, recorder, until_phase, until_seconds
 from keyboard_players import play
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
@@ -81,16 +81,6 @@ def test_a_bad_port_or_folder_is_refused_before_anything_is_played(tmp_path):
         record("crane", tmp_path / "file", open_browser=False)
 
 
-def until_phase(page, phase):
-    page.wait_for_selector(f"body[data-phase={phase}]", timeout=240_000)  # kernels may be cold
-
-
-def until_seconds(page, seconds):
-    """Waits on the plant's clock, so that a busy machine changes nothing."""
-    while float(page.inner_text("#time").split()[0]) < seconds:
-        page.wait_for_timeout(20)
-
-
 def until_reading(page, control, text):
     page.locator("output").nth(control).filter(has_text=text).wait_for()
 
@@ -151,7 +141,10 @@ def test_play_keep_clone_and_watch_in_a_browser(tmp_path):
         page.wait_for_selector("#sliders >> text=78.00")
         with page.expect_download() as download:
             page.click("text=Save it")
-        assert str(skillclone.load(download.value.path())) == page.text_content("#rules")
+        clone = skillclone.load(download.value.path())
+        assert str(clone) == page.text_content("#rules")
+        assert dict(clone.specification.tolerances)["position"] == 0.5
+        assert page.evaluate("document.activeElement === document.body")  # so Space restarts
         assert all(url.startswith(address) for url in visited)
     assert len(list(tmp_path.iterdir())) == 3
 

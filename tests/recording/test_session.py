@@ -12,7 +12,7 @@ from example_plants import python_tank
 from keyboard_players import play
 
 from skillclone.controllers.schema import Actuator
-from skillclone.errors import InputError, LogError, OutputError, PlantError
+from skillclone.errors import InputError, LogError, OutputError, PlantError, SkillcloneError
 from skillclone.plants.catalogue import BUILT_IN, open_plant
 from skillclone.plants.controls import usual_controls
 from skillclone.plants.plant import Ending, State
@@ -38,7 +38,7 @@ def keep_a_fumble(session, steps=12):
         session.tick()
     session.finish()
     session.keep()
-    return session.runs[-1]
+    return session.logbook.kept()[-1].path
 
 
 @pytest.mark.parametrize("source", [*BUILT_IN, "gym:Pendulum-v1", "gym:CartPole-v1", python_tank])
@@ -62,7 +62,7 @@ def test_the_logged_actions_give_the_logged_states(source, tmp_path):
 def test_the_arrow_keys_are_enough_to_reach_the_goal(name, tmp_path):
     session = Session(BUILT_IN[name], tmp_path)
     play(session)
-    assert views.status(session)["outcome"] == {"won": True, "text": "Goal reached"}
+    assert views.status(session)["outcome"] == {"won": True, "text": "Goal reached", "why": ""}
 
 
 def test_the_arrow_keys_are_enough_to_keep_the_pole_up(tmp_path):
@@ -117,7 +117,7 @@ def test_kept_runs_are_never_overwritten(tmp_path):
     assert [path.name for path in paths] == ["crane-003.csv", "crane-004.csv"]
     assert [len(pd.read_csv(path)) for path in paths] == [5, 7]
     assert (tmp_path / "crane-002.csv").read_text() == "mine"
-    assert len(Session(CRANE, tmp_path).runs) == 3
+    assert len(Session(CRANE, tmp_path).logbook.kept()) == 3
 
 
 def test_discarded_and_empty_runs_leave_nothing(tmp_path):
@@ -138,7 +138,7 @@ def test_a_run_that_cannot_be_written_stays_under_review(tmp_path):
         keep_a_fumble(session)
     (tmp_path / "runs").mkdir()
     session.keep()
-    assert len(pd.read_csv(session.runs[0])) == 12
+    assert len(pd.read_csv(session.logbook.kept()[0].path)) == 12
 
 
 def test_a_clone_of_key_presses_reaches_a_moved_goal_with_a_changed_load(tmp_path):
@@ -167,10 +167,11 @@ def test_a_failed_lesson_says_why_and_lets_play_go_on(tmp_path):
     session = Session(CRANE, tmp_path)
     with pytest.raises(LogError, match="keep it first"):
         session.learn()
-    (tmp_path / "crane-001.csv").write_text("")
+    path = keep_a_fumble(session, 120)
+    pd.read_csv(path).drop(columns="t").to_csv(path, index=False)
     session.learn()
     session.lesson.join()
-    with pytest.raises(LogError, match="crane-001"):
+    with pytest.raises(SkillcloneError, match="'t'"):
         session.tick()
     assert session.phase == Phase.READY
 

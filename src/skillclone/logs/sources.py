@@ -25,6 +25,7 @@ from skillclone.logs.formats.grids import without_summary
 from skillclone.logs.formats.hdf5 import is_hdf5, read_hdf5
 from skillclone.logs.formats.layout import NoTableError
 from skillclone.logs.formats.matlab import is_matlab, read_matlab
+from skillclone.logs.formats.recordings import as_recorded
 from skillclone.logs.formats.sizes import check_unpacked, read_bytes
 from skillclone.logs.formats.text import read_text
 from skillclone.logs.formats.workbooks import read_workbook
@@ -66,7 +67,7 @@ def load_tables(items: list[Any], options: LogOptions, notes: Notes) -> list[Tab
             if path.resolve() not in seen:
                 seen.add(path.resolve())
                 tables += (_read_folder if path.is_dir() else _read_file)(path, options, notes)
-    return harmonise(tables, options)
+    return harmonise([*map(as_recorded, tables)], options)
 
 
 @contextmanager

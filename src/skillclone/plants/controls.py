@@ -1,10 +1,12 @@
 """How a person works a plant's actuators from the keyboard."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skillclone.controllers.schema import Actuator
 
@@ -47,6 +49,20 @@ def usual_controls(actuators: Sequence[Actuator]) -> Iterator[Control]:
             rest = min(max(actuator.start, actuator.low), actuator.high)
             reach = [end if math.isfinite(end) else rest + math.copysign(1, end) for end in ends]
             yield Control(_keys(actuator, pair, reach), rest)
+
+
+def described_controls(actuators: Sequence[Actuator], manual: str) -> tuple[Control, ...]:
+    """The usual controls, with one discrete action's keys named as an environment's `manual` does.
+
+    Gymnasium's docstrings list the levels under "Action Space", as in "- 0: Push left".
+    """
+    controls = tuple(usual_controls(actuators))
+    section = manual.partition("# Action Space")[2].partition("#")[0]
+    names = dict(re.findall(r"^\s*[-|] *(\d+) *[:|] *([^|\n]*[^|\s])", section, re.MULTILINE))
+    if len(controls) != 1 or not actuators[0].levels:
+        return controls
+    keys = (replace(key, label=names.get(key.label, key.label)) for key in controls[0].keys)
+    return (replace(controls[0], keys=tuple(keys)),)
 
 
 def _keys(actuator: Actuator, codes: Sequence[str], values: Sequence[float]) -> tuple[Key, ...]:

@@ -15,6 +15,7 @@ from skillclone.controllers.observations import element_names
 from skillclone.errors import PlantError
 from skillclone.extras import import_extra
 from skillclone.plants import spaces
+from skillclone.plants.controls import described_controls
 from skillclone.plants.plant import Conditions, Ending, Plant, Simulation, State
 
 gymnasium = import_extra("gymnasium", "gym")
@@ -46,6 +47,7 @@ class GymPlant(Plant):
                 raise PlantError(f"Cannot make the environment {name!r}: {error}") from error
             self._space = environment.observation_space
             self.actuators = spaces.actuators_of(environment.action_space)
+            self.controls = described_controls(self.actuators, environment.unwrapped.__doc__ or "")
             self.sample_time = float(getattr(environment.unwrapped, "dt", 1.0))
             limits = [each._max_episode_steps for each in _time_limits(environment)]
             stated = getattr(environment.spec, "max_episode_steps", None)

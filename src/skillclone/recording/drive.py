@@ -1,6 +1,7 @@
 """One episode, stepped by the clock while somebody watches."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,6 +9,16 @@ from skillclone.arrays import Array
 from skillclone.plants.episodes import Episode
 from skillclone.plants.operator import Policy
 from skillclone.plants.plant import Conditions, Ending, Plant
+from skillclone.recording.outcomes import Outcome, outcome_of
+
+
+@dataclass(frozen=True)
+class Take:
+    """A finished run. `rewards` has one for each step, if the plant gives them."""
+
+    episode: Episode
+    rewards: Array | None
+    outcome: Outcome
 
 
 class Drive:
@@ -21,6 +32,8 @@ class Drive:
         self.simulation = plant.begin([conditions], seed)
         self._states = [self.state]
         self._actions: list[Array] = []
+        self._returns = [self.reward]
+        self._by_hand = False
 
     @property
     def state(self) -> Array:
@@ -58,14 +71,24 @@ class Drive:
             self.held = actions[:, 0].tolist()
             self._actions.append(actions[:, 0])
             self._states.append(self.state)
+            self._returns.append(self.reward)
         self.simulation.end(self.steps >= self.plant.steps, Ending.TIME_UP)
 
     def stop(self) -> None:
+        self._by_hand = self._by_hand or self.running
         self.simulation.end(True, Ending.STOPPED)
 
     def episode(self) -> Episode:
         actions = np.reshape(self._actions, (self.steps, len(self.plant.actuators)))
         return Episode(self.conditions, np.array(self._states), actions, self.ending, self.reward)
+
+    def take(self) -> Take:
+        """The episode, which has ended, and how it went."""
+        episode = self.episode()
+        rewards = None if self.reward is None else np.diff(np.array(self._returns, float)).round(12)
+        return Take(
+            episode, rewards, outcome_of(self.plant, episode, rewards, by_hand=self._by_hand)
+        )
 
     def close(self) -> None:
         self.simulation.close()

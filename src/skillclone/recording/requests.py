@@ -27,11 +27,16 @@ class Move(Struct, tag="move"):
     value: float
 
 
+class Include(Struct, tag="include"):
+    name: str
+    included: bool
+
+
 class Press(Struct, tag="press"):
-    button: Literal["start", "finish", "keep", "discard", "learn", "watch", "play"]
+    button: Literal["start", "finish", "keep", "discard", "undo", "learn", "watch", "play"]
 
 
-Request = Look | Hold | Pace | Move | Press
+Request = Look | Hold | Pace | Move | Include | Press
 
 _DECODER = msgspec.json.Decoder(Request)
 
@@ -44,7 +49,7 @@ def decode(message: str | bytes) -> Request:
 
 
 def carry_out(request: Request, session: Session) -> None:
-    if isinstance(request, Move | Press):
+    if isinstance(request, Move | Include | Press):
         session.complaint = ""
     match request:
         case Hold(control, value):
@@ -53,5 +58,7 @@ def carry_out(request: Request, session: Session) -> None:
             session.set_pace(pace)
         case Move(name, value):
             session.move(name, value)
+        case Include(name, included):
+            session.include(name, included)
         case Press(button):
             getattr(session, button)()

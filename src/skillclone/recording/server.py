@@ -3,7 +3,7 @@
 import asyncio
 import time
 import traceback
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +20,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from skillclone.errors import SkillcloneError
 from skillclone.recording import requests, views
 from skillclone.recording.guard import guarded
-from skillclone.recording.session import Session
+from skillclone.recording.session import Phase, Session
 
 _UNWATCHED_SECONDS = 1.0  # with no page looking for this long, the plant waits
 
@@ -71,13 +71,16 @@ class _Server:
 
     def _news(self, told: dict[str, object]) -> views.View:
         """The views that have changed since this page was last `told`."""
-        session, status = self._session, views.status(self._session)
-        versions = (
+        session = self._session
+        versions: list[tuple[Callable[[Session], object], object]] = [
             (views.setup, None),
             (views.clone, (session.clone,)),
             (views.scene, (session.drive, session.drive.steps)),
-            (views.status, status),
-        )
+            (views.status, views.status(session)),
+        ]
+        # The folder is left alone while somebody plays, as a slow disk would be felt.
+        if session.phase != Phase.PLAYING or "runs" not in told:
+            versions.append((views.runs, views.runs(session)))
         news = {}
         for view, version in versions:
             if view.__name__ not in told or told[view.__name__] != version:

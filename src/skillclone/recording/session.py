@@ -1,20 +1,20 @@
 """What the recorder is doing, and everything that a person can ask of it."""
 
 from enum import StrEnum, auto
-from pathlib import Path
 
 import numpy as np
 
 from skillclone.controllers.controller import Controller
 from skillclone.errors import InputError, LogError, unknown
-from skillclone.evaluation.wiring import wire
 from skillclone.files import PathLike
 from skillclone.plants.operator import Policy
 from skillclone.plants.plant import Conditions, Ending, Plant, Range
-from skillclone.recording.drive import Drive
+from skillclone.recording import coaching
+from skillclone.recording.drive import Drive, Take
 from skillclone.recording.hands import Hands
 from skillclone.recording.lesson import Lesson
-from skillclone.recording.logbook import Logbook
+from skillclone.recording.logbook import KeptRun, Logbook
+from skillclone.recording.pilot import Pilot
 
 PACES = (0.1, 0.25, 0.5, 1.0, 2.0)
 _SHORTEST_RUN = 2  # steps
@@ -35,7 +35,8 @@ class Session:
     Attributes:
         drive: The episode on show: the person's, or while watching, the clone's.
         ghost: While watching, the last kept run, played again.
-        runs: The kept runs.
+        left_out: The names of the kept runs that the person does not want cloned.
+        discarded: The runs that can still be brought back, the latest last.
         sliders: The range of each set-point and parameter that can be moved while watching.
         complaint: Why the last request failed.
     """
@@ -49,6 +50,8 @@ class Session:
         self.lesson: Lesson | None = None
         self.clone: Controller | None = None
         self.ghost: Drive | None = None
+        self.left_out: set[str] = set()
+        self.discarded: list[Take] = []
         self._moved: Conditions = {}
         self.drive = self._fresh_drive()
 
@@ -94,39 +97,51 @@ class Session:
             self.drive.stop()
             self.phase = Phase.REVIEW
             if self.drive.steps < _SHORTEST_RUN:
-                self.discard()
+                self._get_ready()
 
     def keep(self) -> None:
         if self.phase == Phase.REVIEW:
-            self.logbook.keep(self.drive.episode())  # if this fails, the run stays under review
-            self.discard()
+            self._write(self.drive.take())  # if this fails, the run stays under review
 
     def discard(self) -> None:
         if self.phase == Phase.REVIEW:
-            self._show(Phase.READY, self._fresh_drive())
+            self.discarded.append(self.drive.take())
+            self._get_ready()
+
+    def undo(self) -> None:
+        """Keep the run that was last discarded."""
+        if self.phase == Phase.READY and self.discarded:
+            self._write(self.discarded[-1])
+            self.discarded.pop()
+
+    def include(self, name: str, included: bool) -> None:
+        """Say whether the kept run in the file of that name is to be cloned."""
+        if name not in (names := [path.name for path in self.logbook.runs().values()]):
+            raise InputError(unknown("run", name, names))
+        self.left_out = self.left_out - {name} if included else self.left_out | {name}
 
     def play(self) -> None:
         """Take the controls back from the clone."""
         if self.phase == Phase.WATCHING:
-            self._show(Phase.READY, self._fresh_drive())
+            self._get_ready()
 
     def learn(self) -> None:
-        self.play()
-        if self.phase == Phase.READY:
-            self.lesson = Lesson(self.plant, [*self._kept().values()])
-            self.phase = Phase.LEARNING
+        if self.phase in (Phase.READY, Phase.WATCHING):
+            if obstacle := coaching.obstacle(self.plant, runs := self._usable()):
+                raise LogError(obstacle)
+            self.play()
+            self.lesson, self.phase = Lesson(self.plant, runs), Phase.LEARNING
 
     def watch(self, moved: Conditions | None = None) -> None:
         """Let the clone drive from where the last kept run began, with the sliders `moved`."""
         if self.clone is None or self.phase not in (Phase.READY, Phase.WATCHING):
             return
         moved = moved or (self._moved if self.phase == Phase.WATCHING else {})
-        number, path = self._kept().popitem()
-        first, actions = self.logbook.read(path)
+        last = self._usable()[-1]
+        number, (first, actions) = last.number, self.logbook.read(last.path)
         conditions = self.plant.draw(seed=number)
         conditions |= {name: value for name, value in first.items() if name in conditions}
-        policy = wire(self.clone, self.plant, ()).policy(self.plant, [number])
-        drive = self._begin(policy, {**conditions, **moved}, number)
+        drive = self._begin(Pilot(self.clone, self.plant, number), {**conditions, **moved}, number)
         self._moved = moved  # only now, as the plant may refuse a value
         if self.plant.borrowed:  # it has no room for a ghost
             self._show(Phase.WATCHING, drive)
@@ -159,14 +174,21 @@ class Session:
         for each in filter(None, (self.drive, self.ghost)):
             each.close()
 
-    def _kept(self) -> dict[int, Path]:
-        if runs := self.logbook.runs():
+    def _usable(self) -> list[KeptRun]:
+        if runs := coaching.usable(self.logbook.kept(), self.left_out):
             return runs
-        raise LogError("Play a run and keep it first.")
+        raise LogError(coaching.obstacle(self.plant, runs))
+
+    def _write(self, take: Take) -> None:
+        self.left_out.discard(self.logbook.keep(take).name)  # a deleted run may have had that name
+        self._get_ready()
+
+    def _get_ready(self) -> None:
+        self._show(Phase.READY, self._fresh_drive())
 
     def _fresh_drive(self) -> Drive:
         """A run's number seeds it, which is how its ghost finds the same start."""
-        self.hands, self.runs = Hands(self.plant), [*self.logbook.runs().values()]
+        self.hands = Hands(self.plant)
         number = self.logbook.next_number()
         return self._begin(self.hands, self.plant.draw(seed=number), number)
 

@@ -1,4 +1,4 @@
-"""What the page is told: the plant once, the status when it changes, and a scene for each step."""
+"""What the page is told: the plant once, a scene for each step, and the rest when it changes."""
 
 import base64
 import io
@@ -7,19 +7,17 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from skillclone.plants.plant import Ending
-from skillclone.plants.success import succeeded, targets_of
+from skillclone.plants.success import targets_of
+from skillclone.recording import coaching
 from skillclone.recording.drive import Drive
+from skillclone.recording.outcomes import explanation, holding
+from skillclone.recording.pilot import Pilot
 from skillclone.recording.session import PACES, Phase, Session
+from skillclone.wording import joined
 
 View = dict[str, Any]
 
 _JPEG_QUALITY = 85
-_OUTCOMES = {
-    Ending.LOST: "Lost control",
-    Ending.DIVERGED: "The simulation diverged",
-    Ending.UNDEFINED: "The rules gave no finite action",
-}
 
 
 def setup(session: Session) -> View:
@@ -49,11 +47,36 @@ def status(session: Session) -> View:
     return {
         "phase": session.phase,
         "pace": session.pace,
-        "runs": [path.name for path in session.runs],
+        "discarded": len(session.discarded[-1].episode.actions) if session.discarded else None,
         "complaint": session.complaint,
         "progress": lesson.progress if lesson and session.phase == Phase.LEARNING else None,
         "outcome": None if drive.running else _outcome(drive),
         "settings": {name: drive.conditions[name] for name in session.sliders},
+    }
+
+
+def runs(session: Session) -> View:
+    """The kept runs as the folder holds them now, and what to play next."""
+    kept = session.logbook.kept()
+    usable = coaching.usable(kept, session.left_out)
+    obstacle = coaching.obstacle(session.plant, usable)
+    if kept and not usable:
+        obstacle = "Every run is left out. Tick one, or play another."
+    return {
+        "kept": [
+            {
+                "name": run.path.name,
+                "steps": run.steps,
+                "outcome": run.outcome if run.steps else "cannot be read",
+                "won": run.outcome and run.outcome.good,
+                "reward": run.reward,
+                "ticked": run.path.name not in session.left_out,
+                "used": run in usable,
+            }
+            for run in kept
+        ],
+        "enough": not obstacle,
+        "advice": obstacle or coaching.advice(usable, session.clone),
     }
 
 
@@ -64,7 +87,8 @@ def clone(session: Session) -> View | None:
         "rules": str(controller),
         "strategy": controller.strategy,
         "trust": controller.verdict.trust,
-        "reasons": controller.verdict.reasons,
+        # The page is a simulator, so advice to find one would only puzzle.
+        "reasons": [each for each in controller.verdict.reasons if "simulator" not in each],
     }
 
 
@@ -80,6 +104,8 @@ def scene(session: Session) -> View:
         "errors": [errors.get(state.name) for state in plant.states],
         "actions": drive.held,
         "reward": drive.reward,
+        "hold": holding(plant, drive.episode()),
+        "stage": drive.policy.stage if isinstance(drive.policy, Pilot) else "",
         "look": _look(drive),
         "ghost": session.ghost and _look(session.ghost),
     }
@@ -96,14 +122,9 @@ def _look(drive: Drive) -> View:
 
 
 def _outcome(drive: Drive) -> View:
-    plant = drive.plant
-    won = succeeded(plant, drive.episode())
-    if won:
-        text = "Goal reached"
-    elif drive.ending in _OUTCOMES:
-        text = _OUTCOMES[drive.ending]
-    elif plant.finish or targets_of(plant):
-        text = "Goal not reached" if plant.finish else "Not settled at the goal"
-    else:
-        text = "Run over" if drive.reward is None else f"Return: {drive.reward:.4g}"
-    return {"won": won, "text": text}
+    take = drive.take()
+    why = explanation(drive.plant, take.episode, take.outcome)
+    pilot = drive.policy
+    if isinstance(pilot, Pilot) and take.outcome.good is False and pilot.unfamiliar:
+        why += f" By then it had left what your runs showed of {joined(pilot.unfamiliar)}."
+    return {"won": take.outcome.good, "text": take.outcome.capitalize(), "why": why}

@@ -14,12 +14,16 @@ export class Controls {
     const find = (event) => keys.find((key) => key.code && key.code === event.code);
     addEventListener("keydown", (event) => {
       const key = find(event);
-      if (!key || byId("controls").hidden || event.altKey || event.ctrlKey || event.metaKey) return;
+      if (!key || !isLive() || event.altKey || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
       if (!event.repeat) key.press();
     });
     addEventListener("keyup", (event) => find(event)?.release());
-    addEventListener("blur", () => keys.forEach((key) => key.release()));
+    addEventListener("blur", () => this.releaseAll());
+  }
+
+  releaseAll() {
+    this.controls.forEach((control) => control.letGo());
   }
 
   show(actions) {
@@ -64,14 +68,25 @@ class Control {
     const knob = element("i");
     const lever = element("div", { className: "lever", title: "Drag for fine control" }, knob);
     const drag = (event) => {
+      if (!this.dragged) return;
       const { left, width } = lever.getBoundingClientRect();
       const share = Math.min(Math.max((event.clientX - left) / width, 0), 1);
       this.hold(Number((low + share * (high - low)).toPrecision(6)));
     };
-    whileHeld(lever, drag, () => this.hold(null));
-    lever.onpointermove = (event) => lever.hasPointerCapture(event.pointerId) && drag(event);
+    const grab = (event) => {
+      this.dragged = true;
+      drag(event);
+    };
+    whileHeld(lever, grab, () => this.letGo());
+    lever.onpointermove = drag;
     this.placeKnob = (value) => (knob.style.left = `${(100 * (value - low)) / (high - low)}%`);
     return lever;
+  }
+
+  letGo() {
+    this.keys.forEach((key) => key.release());
+    if (this.dragged) this.hold(null);
+    this.dragged = false;
   }
 
   show(value) {
@@ -79,6 +94,10 @@ class Control {
     this.value.textContent = labels[value] ?? `${levels.length ? value : figure(value, 1)} ${unit}`;
     this.placeKnob?.(value);
   }
+}
+
+function isLive() {
+  return !byId("controls").hidden && document.body.dataset.phase !== "stopped";
 }
 
 function whileHeld(target, press, release) {

@@ -16,3 +16,8 @@ export function figure(value, decimals = 2) {
   const text = Math.abs(value) < 1e5 ? value.toFixed(decimals) : value.toExponential(1);
   return Number(text) === 0 ? text.replace("-", "") : text.replace("-", "−");
 }
+
+export const seconds = (steps, { step_seconds }) => `${(steps * step_seconds).toFixed(1)} s`;
+
+// The class for an outcome that is good, bad or neither.
+export const tone = (won) => (won === true ? "won" : won === false ? "lost" : "");

@@ -1,13 +1,15 @@
 // Joins the page to the server. Each frame asks for news, unless the last answer is still due.
 
 import { Controls } from "./controls.js";
-import { Panels, complain } from "./panels.js";
+import { Panels, showStopped } from "./panels.js";
+import { Runs } from "./runs.js";
 import { Stage } from "./stage.js";
 
 const RETRY_MILLISECONDS = 1000;
+const TAKES_KEYS = "button, a, summary, [type=checkbox]";
 
 const stage = new Stage(document.querySelector("canvas"));
-let socket, setup, panels, controls, waiting, pace;
+let socket, setup, panels, controls, runs, waiting, status;
 
 function send(request) {
   if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(request));
@@ -19,7 +21,8 @@ function connect() {
   socket.onopen = () => (waiting = false);
   socket.onmessage = (event) => hear(JSON.parse(event.data)).finally(() => (waiting = false));
   socket.onclose = () => {
-    complain("The recorder has stopped. Your kept runs are saved.");
+    controls?.releaseAll();
+    showStopped();
     setTimeout(connect, RETRY_MILLISECONDS);
   };
 }
@@ -30,17 +33,22 @@ async function hear(news) {
     setup = news.setup;
     panels = new Panels(setup, send);
     controls = new Controls(setup.controls, send);
+    runs = new Runs(setup, send);
     document.querySelector("main").hidden = false;
   }
   if (news.clone) panels.showClone(news.clone);
   if (news.status) {
-    pace = news.status.pace;
-    panels.showStatus(news.status);
+    // Each run has new hands on the server, so a key held from before would be lit and do nothing.
+    if (news.status.phase !== status?.phase && news.status.phase !== "playing") controls.releaseAll();
+    status = news.status;
+    panels.showStatus(status);
   }
+  if (news.runs) runs.show(news.runs);
+  runs.showPhase(status.phase);
   if (news.scene) {
     panels.showScene(news.scene);
     controls.show(news.scene.actions);
-    await stage.show(news.scene, news.scene.step ? setup.step_seconds / pace : 0);
+    await stage.show(news.scene, news.scene.step ? setup.step_seconds / status.pace : 0);
   }
 }
 
@@ -56,13 +64,15 @@ function frame() {
 for (const button of document.querySelectorAll("[data-press]")) {
   button.onclick = () => send({ type: "press", button: button.dataset.press });
 }
-// A button that was clicked must not keep the focus, or it would take Space and Enter.
-addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
+// What was clicked must not keep the focus, or it would take Space and Enter.
+addEventListener("click", (event) => {
+  if (event.detail && document.activeElement.matches(TAKES_KEYS)) document.activeElement.blur();
+});
 addEventListener("keydown", (event) => {
   const button = document.querySelector(`[data-key="${CSS.escape(event.code)}"]:not([hidden])`);
-  if (!button || (event.code !== "Escape" && event.target.matches("button, a"))) return;
-  event.preventDefault();
-  if (!event.repeat) button.click();
+  if (event.code !== "Escape" && event.target.matches(TAKES_KEYS)) return;
+  if (button || event.code === "Space") event.preventDefault();
+  if (!event.repeat) button?.click();
 });
 
 connect();

@@ -1,9 +1,9 @@
-// Everything around the stage: gauges, speeds, sliders, kept runs and the clone's rules.
+// Everything around the stage: gauges, speeds, sliders, remarks and the clone's rules.
 
-import { byId, element, figure, fillList } from "./dom.js";
+import { byId, element, figure, fillList, seconds, tone } from "./dom.js";
 
 const MOST_GAUGES = 12;
-const GOOD_RUN_COUNT = 3;
+const FIRST_REASONS = 3;
 
 export class Panels {
   constructor(setup, send) {
@@ -19,16 +19,30 @@ export class Panels {
     if (!this.sliders.length) byId("trial").remove();
   }
 
-  showScene({ step, values, errors, reward, ghost }) {
+  showScene({ step, values, errors, reward, ghost, hold, stage }) {
     const { steps, step_seconds } = this.setup;
     const times = `${(step * step_seconds).toFixed(1)} of ${(steps * step_seconds).toFixed(0)} s`;
     byId("time").textContent = reward === null ? times : `${times}, return ${figure(reward, 1)}`;
     byId("elapsed").style.width = `${(100 * step) / steps}%`;
     byId("ghost-legend").hidden = !ghost;
+    byId("clone-stage").textContent = stage;
     this.gauges.forEach((show, index) => show(values[index], errors[index]));
+    byId("hold").hidden = !hold;
+    if (hold) this.showHold(...hold);
   }
 
-  showStatus({ phase, pace, runs, complaint, progress, outcome, settings }) {
+  // `held` is null while any gauge is out of its band.
+  showHold(held, needed) {
+    const done = held !== null && held >= needed;
+    const left = seconds(needed - (held ?? 0), this.setup);
+    const wanted = held === null ? "Turn every gauge green, then hold." : `Hold ${left} more.`;
+    byId("hold-text").textContent = done ? "Held long enough. You can finish." : wanted;
+    byId("hold").className = done ? "won" : "";
+    byId("held").value = done ? 1 : (held ?? 0) / (needed || 1);
+  }
+
+  showStatus({ phase, pace, discarded, complaint, progress, outcome, settings }) {
+    const changed = document.body.dataset.phase !== phase;
     document.body.dataset.phase = phase;
     for (const part of document.querySelectorAll("[data-in]")) {
       part.hidden = !part.dataset.in.includes(phase);
@@ -40,12 +54,13 @@ export class Panels {
     this.sliders.forEach((show) => show(settings));
     complain(complaint);
     byId("outcome").textContent = outcome?.text ?? "";
-    byId("outcome").className = outcome?.won ? "won" : "";
+    byId("outcome").className = tone(outcome?.won);
+    byId("why").textContent = outcome?.why ?? "";
+    byId("discarded").hidden = discarded === null;
+    byId("discarded-text").textContent = `Discarded a run of ${seconds(discarded, this.setup)}.`;
     if (progress) [byId("doing").textContent, byId("share").value] = progress;
-    fillList("runs", runs);
-    byId("advice").textContent =
-      runs.length < GOOD_RUN_COUNT ? "One run is enough to try. A few give it more to go on." : "";
-    byId("learn").disabled = !runs.length || !["ready", "watching"].includes(phase);
+    // On a small screen, the buttons that start these are far below the picture.
+    if (changed && ["learning", "watching"].includes(phase)) scrollTo(0, 0);
     byId("watch").hidden = byId("clone").hidden || phase !== "ready";
   }
 
@@ -54,12 +69,22 @@ export class Panels {
     byId("rules").textContent = rules;
     byId("trust").textContent = byId("trust").className = trust;
     byId("strategy-heading").hidden = !strategy.length;
-    fillList("reasons", reasons);
+    fillList("reasons", reasons.slice(0, FIRST_REASONS));
+    fillList("more-reasons", reasons.slice(FIRST_REASONS));
+    byId("more").hidden = reasons.length <= FIRST_REASONS;
     fillList("strategy", strategy);
   }
 }
 
-export function complain(text) {
+// The page is loaded afresh once a recorder answers again.
+export function showStopped() {
+  document.body.dataset.phase = "stopped";
+  for (const each of document.querySelectorAll("button, input")) each.disabled = true;
+  document.querySelector("a[download]").hidden = true;
+  complain("The recorder has stopped. Your kept runs are saved.");
+}
+
+function complain(text) {
   Object.assign(byId("complaint"), { textContent: text, hidden: !text });
 }
 
