@@ -77,20 +77,40 @@ def test_rewards_and_endings_are_logged_and_used(tmp_path):
     assert logs.states == ("observation_0", "observation_1") and set(logs.rewards) == {-1}
 
 
-def test_runs_with_and_without_rewards_are_cloned_together(tmp_path, monkeypatch):
+@pytest.fixture
+def read(monkeypatch):
+    """The logs that each lesson would have learned from."""
+    read = []
+
+    def only_reading(logs, progress, **options):
+        read.append(skillclone.read_logs(logs, **options))
+        return crane_controller()
+
+    monkeypatch.setattr("skillclone.learning.learn.learn", only_reading)
+    return read
+
+
+def test_runs_that_miss_are_cloned_for_the_plants_own_test_of_success(tmp_path, read):
+    session = Session(CRANE, tmp_path)
+    session.hold(1, 137.0)
+    session.tick()
+    session.hold(1, None)
+    play(session, lambda state: 10.0, 120)
+    session.keep()
+    assert "None of these runs succeeds" in views.runs(session)["advice"]
+    session.learn()
+    session.lesson.join()
+    assert read[0].goals == CRANE.goals | {"speed": 0, "swing": 0}
+    assert read[0].tolerances == {"position": 0.5, "speed": 0.3, "swing": 0.02, "rope": 0.4}
+
+
+def test_runs_with_and_without_rewards_are_cloned_together(tmp_path, read):
     with closing(Session(open_plant("gym:MountainCar-v0"), tmp_path)) as session:
         for _ in range(2):
             play(session, pumping)
             session.keep()
         older = session.logbook.kept()[0].path
         pd.read_csv(older).drop(columns=["reward", "ending"]).to_csv(older, index=False)
-        read = []
-
-        def only_reading(logs, progress, **options):
-            read.append(skillclone.read_logs(logs, **options))
-            return crane_controller()
-
-        monkeypatch.setattr("skillclone.learning.learn.learn", only_reading)
         session.learn()
         session.lesson.join()
         assert "hold no rewards" in views.runs(session)["advice"]

@@ -18,7 +18,7 @@ from skillclone.cli.main import app
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.steps import Law
-from skillclone.controllers.verdict import Contender, Verdict
+from skillclone.controllers.verdict import Contender, Margin, Verdict
 from skillclone.errors import LogError, OptionError
 from skillclone.evaluation.closed_loop import evaluate
 from skillclone.expr.nodes import call
@@ -146,6 +146,24 @@ def test_measured_failure_leads_and_says_where_and_why(swept, report):
         assert words in parts["results"]
     assert 'aria-label="success against load"' in parts["results"]
     assert "outside</mark>" in parts["coverage"]
+
+
+def test_margins_are_shown_and_so_is_why_one_is_missing(report):
+    margins = (
+        Margin("drive_force", None, 0.2, 4.5, 61.0, 0.8),
+        Margin("hoist_force", obstacle="why"),
+    )
+    page = report(replace(crane_controller(), verdict=Verdict(margins=margins)))
+    cells = re.findall("<(?:td|li)>(.*?)<", sections(page)["margins"])
+    assert cells[:4] == ["drive_force", "x0.2 to x4.5", "61", "0.8"]
+    assert cells[4:] == ["No margin applies to hoist_force: why."]
+
+
+def test_a_verdict_from_a_simulator_is_shown_with_its_own_episodes(cube, report):
+    options = {"method": "direct", "model": "linear", "refine": False, "simulator_episodes": 60}
+    measured = learn(cube[1], simulator="ice-cube", **options)
+    page = sections(report(measured, logs=cube[1]))["runs"]
+    assert "Clone, measured" in page and "predicted" not in page
 
 
 def test_only_a_range_that_is_visibly_left_is_marked():

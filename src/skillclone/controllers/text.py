@@ -126,6 +126,14 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
 
 def margin_lines(margins: Sequence[Margin]) -> Iterator[str]:
     """A table of the margins, and then why any actuator has none."""
+    rows, remarks = margin_table(margins)
+    if rows:
+        yield from aligned([("Margins at the goals", "Gain", "Phase (degrees)", "Delay"), *rows])
+    yield from (f"  {each}" for each in remarks)
+
+
+def margin_table(margins: Sequence[Margin]) -> tuple[list[tuple[str, str, str, str]], list[str]]:
+    """Rows of the actuator, gain, phase and delay; and sentences on those that have no margin."""
     rows, lacking = [], dict[str, list[str]]()
     for each in margins:
         place = format_expr(each.actuator) + (f" in stage {each.stage}" if each.stage else "")
@@ -137,10 +145,9 @@ def margin_lines(margins: Sequence[Margin]) -> Iterator[str]:
         )
         phase, delay = ("any" if x is None else f"{x:g}" for x in (each.phase, each.delay))
         rows.append((place, gains, phase, delay))
-    if rows:
-        yield from aligned([("Margins at the goals", "Gain", "Phase (degrees)", "Delay"), *rows])
-    for why, places in lacking.items():
-        yield f"  No margin applies to {joined(places)}: {printable(why)}."
+    return rows, [
+        f"No margin applies to {joined(each)}: {printable(why)}." for why, each in lacking.items()
+    ]
 
 
 def _figure_rows(verdict: Verdict) -> Iterator[tuple[str, str, str]]:

@@ -9,6 +9,7 @@ from skillclone.errors import SkillcloneError
 from skillclone.logs.formats.recordings import REWARD
 from skillclone.plants.demonstrations import learn_options
 from skillclone.plants.plant import Plant
+from skillclone.plants.success import targets_of
 from skillclone.recording.logbook import KeptRun
 
 
@@ -36,6 +37,9 @@ class Lesson(Thread):
             "discrete": [each.name for each in actuators if each.levels],
             "state_after_action": False,
         }
+        if not any(run.outcome and run.outcome.good for run in self._runs):
+            # A state with only a tolerance is taken to belong where it rests, and here it may not.
+            options["goals"] = {each.state: each.goal for each in targets_of(self._plant)}
         if len({run.reward is None for run in self._runs}) > 1:
             options["ignore"] = [REWARD]  # a run with none would be ranked as if it earned nothing
         try:

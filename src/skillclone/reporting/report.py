@@ -63,6 +63,7 @@ def render_report(
         headline=closed_loop and measurements.headline(closed_loop),
         results=closed_loop and measurements.result_tables(closed_loop),
         rules=[*text.step_lines(controller)],
+        margins=text.margin_table(controller.verdict.margins),
         supports=[*tables.supports(controller)],
         plant_lines=controller.plant and [*text.plant_lines(controller.plant)],
         **drawn,
