@@ -40,6 +40,11 @@ class Case:
         return cls(seed, *kinds, rng.uniform(0.7, 2), rng.uniform(1, 3))
 
     @property
+    def aim(self):
+        """How far past the goal the operator aims. With no goal stated, that is the job."""
+        return 0.8 * (self.operator == "wrong aim")
+
+    @property
     def coefficients(self):
         """(a, b) of x'' = a x + b x' + gain u; or of x' = a x + gain u, where b is None."""
         rate = 1 / self.slowness
@@ -67,7 +72,7 @@ class Case:
                 seen = {name: round(value * 8) / 8 for name, value in seen.items()} | {"goal": goal}
             pipe.append(float(np.clip(decide(seen, x, v), -LIMIT, LIMIT)))
             table.append({"t": row * STEP, **seen, "u": pipe[-1]})
-            errors.append(abs(x - goal))
+            errors.append(abs(x - goal - (self.aim if self.log_flaw == "no goal" else 0)))
             valve = self._valve(valve, pipe.popleft())
             load = 0.98 * load + 0.03 * rng.normal() * (flaw == "load")
             push = valve + load - 0.25 * valve * abs(valve) / 3 * (flaw == "curved")
@@ -99,7 +104,7 @@ class Case:
 
         def decide(seen, x, v):
             nonlocal hand
-            error = x - seen["goal"] - 0.8 * (self.operator == "wrong aim")
+            error = x - seen["goal"] - self.aim
             wanted = (
                 -speed * error if b is None else -(speed**2) * error - (2 * damping * speed + b) * v
             )

@@ -17,7 +17,10 @@ from skillclone.evaluation.closed_loop import criterion_of
 from skillclone.evaluation.estimates import mean_of
 from skillclone.evaluation.trials import keeps_up, worded
 from skillclone.expr.printing import format_expr
+from skillclone.identification.modelling import excitation
+from skillclone.problem.problem import Problem
 from skillclone.problem.study import Study
+from skillclone.problem.variables import goal_values
 from skillclone.rehearsal.scenarios import CHANGED, FREE, NEW_GOAL, REPLAY, WIDER
 from skillclone.rehearsal.simulated import SimulatedPlant
 
@@ -25,6 +28,8 @@ _NEARLY_ALWAYS = 0.85  # the share of the runs from the logged starts that must 
 _SLIPS = 0.05  # in replay, beyond the share of the logs that fail it themselves
 _ROBUST = 0.4  # the share of all the other runs that must do the job
 _TRUSTED_FIT, _LEAST_FIT = 0.85, 0.75  # on average, and for each state with a goal
+_CLOSE_FIT, _EXACT_FIT = 0.95, 0.99  # which make up for little excitation, and for a novice
+_ENOUGH_EXCITATION, _REACTION = 0.02, 2  # a share of an action's variance, and rows
 _TRUSTED_ROWS = 100
 _STILL_OSCILLATES = 0.5  # the clone's unrest, against that of an operator who oscillates
 _TRY_IT = "Try it in a simulator before you rely on it."
@@ -140,6 +145,20 @@ def _needed(finding: Finding, evidence: Evidence, kind: int) -> float:
     return min(_NEARLY_ALWAYS, finding.operator_met - _SLIPS) if excused else _NEARLY_ALWAYS
 
 
+def _hardly_excited(study: Study) -> list[str]:
+    """The actions that the operator's feedback all but fixes."""
+    logs = study.problem.logs
+    columns = (*logs.states, *logs.goal_columns)
+    moved = (action for action in logs.actions if np.ptp(logs.table[action]))
+    return [a for a in moved if excitation(logs, a, columns, _REACTION) < _ENOUGH_EXCITATION]
+
+
+def _goals_were_visited(problem: Problem) -> bool:
+    logs = problem.logs
+    errors = (logs.table[name] - goal_values(logs, goal) for name, goal in problem.goals.items())
+    return all(each.min() <= 0 <= each.max() for each in errors)
+
+
 def _gaps(study: Study) -> Iterator[str]:
     """What the evidence cannot show."""
     problem, identified = study.problem, study.identified
@@ -149,6 +168,10 @@ def _gaps(study: Study) -> Iterator[str]:
         yield f"Under {_TRUSTED_ROWS} rows are too few to vouch for a plant model."
     elif identified.fit < _TRUSTED_FIT or min(fits, default=1) < _LEAST_FIT:
         yield "The plant model is too rough to vouch for it."
+    elif min(identified.fits) < _CLOSE_FIT and (steady := _hardly_excited(study)):
+        yield f"{format_expr(steady[0])} hardly varies on its own, so its effect is not pinned down."
+    elif problem.novice and not (identified.fit >= _EXACT_FIT and _goals_were_visited(problem)):
+        yield "No logged run does the job, so the logs do not show the plant as the clone drives it."
     if not problem.has_aim:
         yield "Moving as the operator did is no proof of doing the job."
     elif problem.finish and not problem.finish.wanted:

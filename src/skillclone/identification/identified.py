@@ -59,9 +59,13 @@ class Identified:
         states = (*self.plant.states, *logs.disturbances)
         return replace(logs, table={**logs.table, **columns}, states=states)
 
-    @cached_property
+    @property
     def fit(self) -> float:
-        """The mean held-out fit of the states that say most about the model.
+        return float(np.mean(self.fits)) if self.fits else 0.0
+
+    @cached_property
+    def fits(self) -> list[float]:
+        """The held-out fit of each of the states that say most about the model.
 
         States with goals always count. Of the others, none counts whose changes the sensor's
         noise all but hides, and nor does the worst of many: replay makes up for one poor state.
@@ -75,8 +79,7 @@ class Identified:
                 steered.append(each.fit)
             elif not logs.goals or each.noise < _DROWNED * changes.std():
                 others.append(each.fit)
-        fits = steered + sorted(others)[len(others) > 2 :]
-        return float(np.mean(np.maximum(fits, 0))) if fits else 0.0
+        return [max(fit, 0.0) for fit in steered + sorted(others)[len(others) > 2 :]]
 
     @cached_property
     def gains(self) -> dict[str, Array]:

@@ -1,5 +1,6 @@
 """Choosing the kind of plant model, and saying whether it has earned a part in tuning."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,6 +15,7 @@ from skillclone.identification.memories import running_means
 from skillclone.identification.sparse import GOOD_FIT, sparse_model
 from skillclone.identification.structure import Column, describe_columns
 from skillclone.identification.traces import Traces
+from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
 
 _MANY_STATES = 10  # among more, a few logs seldom pin down nonlinear equations
@@ -42,7 +44,7 @@ def model_plant(traces: Traces, columns: list[Column], names: Names) -> Modellin
     if not traces.is_long_enough:
         return Modelling(None, "The logs are too short to show how the plant responds.")
     for action in traces.moved_actions:
-        if not _excited(traces, action):
+        if excitation(traces.logs, action, traces.logs.states) <= _LEAST_EXCITATION:
             why = "it follows exactly from the states"
             return Modelling(None, f"The effect of {action!r} cannot be identified: {why}.")
     if not traces.signals:
@@ -97,13 +99,17 @@ def _judged(identified: Identified) -> Modelling:
     return Modelling(identified)
 
 
-def _excited(traces: Traces, action: str) -> bool:
-    """Whether the action, away from its limits, is more than a weighted sum of the states."""
-    logs = traces.logs
+def excitation(logs: Demonstrations, action: str, columns: Sequence[str], lags: int = 0) -> float:
+    """The share of the action, away from its limits, that no sum of the `columns` explains.
+
+    Only that part can show what the action does. The sum may reach `lags` rows back.
+    """
     actuator, values = logs.actuators[logs.actions.index(action)], logs.table[action]
     free = (values > actuator.low) & (values < actuator.high) | bool(actuator.levels)
-    free = free if free.sum() > _ROWS_FOR_EACH_STATE * len(logs.states) else np.ones_like(free)
-    known = logs.columns([*logs.states])[free]
-    known, values = known - known.mean(axis=0), values[free] - values[free].mean()
+    free = free if free.sum() > _ROWS_FOR_EACH_STATE * len(columns) else np.ones_like(free)
+    rows = np.flatnonzero(free)
+    earlier = (rows - np.minimum(lag, logs.rows_before[rows]) for lag in range(lags + 1))
+    known = np.hstack([logs.columns(list(columns))[each] for each in earlier])
+    known, values = known - known.mean(axis=0), values[rows] - values[rows].mean()
     left = values - known @ least_squares(known, values)
-    return bool(not values.any() or left @ left > _LEAST_EXCITATION * values @ values)
+    return float(left @ left / (values @ values)) if values.any() else 1.0

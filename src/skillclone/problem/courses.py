@@ -92,8 +92,9 @@ def beside_logs(course: Course, problem: Problem, windows: Indices) -> Course:
     measure = problem.measures(runs)
     kept = moments(problem.steps, problem.stride)[:, None] < np.diff(windows)[:, 0]
     kept &= course.kinds == 0
-    for name in problem.goals:
-        kept &= measure("final error", name) <= _NEARLY * problem.variables[name].tolerance
+    for each in (problem.variables[name] for name in problem.goals):
+        tremor = min(each.wobble, each.tolerance)
+        kept &= measure("final error", each.name) <= _NEARLY * (each.tolerance + tremor)
     for text in problem.conditions.keys() - problem.enforced:
         kept &= measure("breach", text) <= 0
     logged = {name: np.where(kept, values[0], np.nan) for name, values in runs.values.items()}

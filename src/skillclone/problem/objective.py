@@ -74,7 +74,7 @@ def with_objective(problem: Problem, pace: Pace) -> Problem:
     ]
     terms = tuple(p for p in parts if isinstance(p, CostTerm) and p.weight and p.residuals)
     requirements = tuple(p for p in parts if isinstance(p, Requirement) and (p.job or not novice))
-    return replace(problem, terms=terms, requirements=requirements)
+    return replace(problem, novice=novice, terms=terms, requirements=requirements)
 
 
 _Parts = Iterator[CostTerm | Requirement]

@@ -64,6 +64,7 @@ class Problem:
         stride: The steps from one moment at which a run is seen to the next.
         guessed: Whether the goals were read from the logs, as the user stated none.
         conditions: The user's requirements, by their text.
+        novice: Whether the operator never did the job, so that there is no path to keep.
         enforced: Those of them that bound an action, and so can hold by construction.
     """
 
@@ -77,6 +78,7 @@ class Problem:
     guessed: bool
     conditions: dict[str, Expr]
     enforced: frozenset[str]
+    novice: bool = False
     terms: tuple[CostTerm, ...] = ()
     requirements: tuple[Requirement, ...] = ()
 

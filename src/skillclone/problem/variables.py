@@ -16,11 +16,8 @@ Role = Literal["state", "action", "reference", "disturbance", "mode"]
 
 ENDING = 0.15  # the last share of an attempt, in which it should have settled
 _SHORTEST_ATTEMPT = 20  # rows
-_TIGHTEST, _USUAL, _LOOSEST = (
-    0.02,
-    0.05,
-    0.15,
-)  # tolerances, as shares of the reach and of the journey
+_TIGHTEST, _USUAL, _LOOSEST = 0.02, 0.05, 0.1  # tolerances, as shares of the reach
+_ARRIVED = 0.15  # of the reach; an operator who misses by more did not get there
 _STEADY = 1.5  # the most by which an upset state's error differs between the parts of a log
 _CROSSINGS = 6  # of its goal, in each episode, which an upset state makes at least
 _SAME_LENGTH = 0.1
@@ -77,7 +74,7 @@ class Variable:
     @property
     def journey(self) -> float:
         """How far a goal may be moved. Logs that begin near a set-point understate that."""
-        arrived = self.upset or self.miss < _LOOSEST * self.reach
+        arrived = self.upset or self.miss < _ARRIVED * self.reach
         if not (isinstance(self.goal, str) and arrived):
             return self.reach
         usual = np.clip(_USUAL_JOURNEY * self.miss, self.reach, _LONGEST_JOURNEY * self.reach)
@@ -87,8 +84,9 @@ class Variable:
     def tolerance(self) -> float:
         """How near its goal the variable must stay: about as near as under the operator."""
         allowed = max(_MISSES_ALLOWED * self.miss, _TIGHTEST * self.reach)
-        if allowed > _LOOSEST * self.journey and not self.upset:  # the operator did not get there
-            allowed = _USUAL * self.journey
+        if not self.upset:
+            arrived = self.miss < _ARRIVED * self.reach
+            allowed = min(allowed, (_LOOSEST if arrived else _USUAL) * self.reach)
         return self.stated or allowed
 
 
