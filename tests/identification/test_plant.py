@@ -73,3 +73,35 @@ def test_a_state_lost_in_noise_does_not_count_against_a_rehearsal():
         [log.assign(v=log.v + 0.3 * rng.standard_normal(200)) for log in cart_logs()]
     ).identified
     assert found.fit > 0.98 > 0.9 > found.plant.equation("v").fit
+
+
+def test_a_long_dead_time_is_found():
+    rng, x, states = np.random.default_rng(0), 0.0, []
+    actions = np.repeat(rng.uniform(0, 1, 30), 50)
+    for step in range(len(actions)):
+        states.append(rng.normal(x, 0.002))
+        x += 0.03 * (actions[max(step - 57, 0)] - x)
+    found = studied(pd.DataFrame({"x": states, "u": actions}), actions="u").identified
+    assert found.plant.responses[0].dead_time == pytest.approx(57, abs=1)
+
+
+def test_a_large_plant_gets_a_linear_model_with_lags():
+    rng, x, rows = np.random.default_rng(0), np.zeros(20), []
+    for _ in range(1500):
+        rows.append((*(x + 1e-4 * rng.normal(size=20)), u := rng.normal() - x[-1]))
+        x = 0.1 * x + 0.85 * np.append(u, x[:-1])
+    log = pd.DataFrame(rows, columns=[*(f"x{i}" for i in range(20)), "u"])
+    seen = studied(log, actions="u", states=list(log)[:-1], goals={"x19": 0})
+    assert not seen.obstacle
+    assert slopes(seen.identified.plant, "x5") == pytest.approx({"x4": 0.85, "x5": -0.9}, abs=0.02)
+
+
+@pytest.mark.parametrize(("ending", "ceiling"), [("creeps", None), ("hits", 5.0)])
+def test_only_an_abrupt_halt_is_an_end_stop(ending, ceiling):
+    def log(speed):
+        time = np.arange(100)
+        x = 5 - 5 * 0.9**time * speed if ending == "creeps" else np.minimum(time * speed / 13, 5)
+        return pd.DataFrame({"x": x.round(2), "u": np.sin(time)})
+
+    logs = skillclone.read_logs([log(speed) for speed in (1, 0.93, 0.87, 0.81)], actions="u")
+    assert Traces(logs).stops["x"][1] == ceiling

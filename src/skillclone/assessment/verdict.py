@@ -26,7 +26,7 @@ from skillclone.rehearsal.simulated import SimulatedPlant
 
 _NEARLY_ALWAYS = 0.85  # the share of the runs from the logged starts that must meet a requirement
 _SLIPS = 0.05  # in replay, beyond the share of the logs that fail it themselves
-_ROBUST = 0.4  # the share of all the other runs that must do the job
+_FRAGILE = 0.5  # the share of the other runs that may end far from their goals
 _TRUSTED_FIT, _LEAST_FIT = 0.85, 0.75  # on average, and for each state with a goal
 _CLOSE_FIT, _EXACT_FIT = 0.95, 0.99  # which make up for little excitation, and for a novice
 _ENOUGH_EXCITATION, _REACTION = 0.02, 2  # a share of an action's variance, and rows
@@ -45,7 +45,7 @@ def judge(study: Study, steps: Sequence[Step], evidence: Evidence | None) -> Ver
     loop = stability(study, steps)
     doubts, gaps = [*_doubts(evidence), *loop.doubts], [*_gaps(study)]
     assert study.identified
-    excused = bool(doubts) and study.identified.is_lagged and not _is_lost(evidence)
+    excused = bool(doubts) and study.identified.is_lagged and _lost(evidence, REPLAY) < _FRAGILE
     if excused:
         gaps.append("That may be the fault of the model, which only stands in for the plant.")
     trust: Trust = "doubtful" if doubts and not excused else "unchecked" if gaps else "trustworthy"
@@ -110,8 +110,8 @@ def _doubts(evidence: Evidence) -> Iterator[str]:
     yield from (
         sentences.failure(each, evidence.kinds[kind], evidence.problem) for each, kind in worst[:3]
     )
-    if not failed and (share := evidence.does_job(WIDER, NEW_GOAL, CHANGED)) < _ROBUST:
-        yield f"Away from the logs, it does the job in only {share:.0%} of the runs."
+    if not failed and (lost := _lost(evidence, WIDER, NEW_GOAL, CHANGED)) > _FRAGILE:
+        yield f"Away from the logs, it ends far from its goals in {lost:.0%} of the runs."
     measure, replays = (
         evidence.problem.measures(evidence.runs),
         evidence.runs.course.kinds == REPLAY,
@@ -123,14 +123,13 @@ def _doubts(evidence: Evidence) -> Iterator[str]:
             yield f"{format_expr(state.name)} still oscillates as the logs end, and in replay."
 
 
-def _is_lost(evidence: Evidence) -> bool:
-    """Whether the clone ends far from a goal even in most replays."""
-    problem, replays = evidence.problem, evidence.runs.course.kinds == REPLAY
-    measure = problem.measures(evidence.runs)
-    return any(
-        not np.median(measure("final error", name)[0, replays]) < problem.variables[name].reach / 2
-        for name in problem.goals
-    )
+def _lost(evidence: Evidence, *kinds: int) -> float:
+    """The share of the runs of those kinds that end far from some goal."""
+    problem, lanes = evidence.problem, np.isin(evidence.runs.course.kinds, kinds)
+    measure, near = problem.measures(evidence.runs), lanes
+    for name in problem.goals:
+        near = near & (measure("final error", name)[0] < problem.variables[name].journey / 2)
+    return float(1 - near.sum() / lanes.sum())
 
 
 def _needed(finding: Finding, evidence: Evidence, kind: int) -> float:
@@ -169,9 +168,9 @@ def _gaps(study: Study) -> Iterator[str]:
     elif identified.fit < _TRUSTED_FIT or min(fits, default=1) < _LEAST_FIT:
         yield "The plant model is too rough to vouch for it."
     elif min(identified.fits) < _CLOSE_FIT and (steady := _hardly_excited(study)):
-        yield f"{format_expr(steady[0])} hardly varies on its own, so its effect is not pinned down."
+        yield f"{format_expr(steady[0])} hardly varies on its own, so its effect is unsure."
     elif problem.novice and not (identified.fit >= _EXACT_FIT and _goals_were_visited(problem)):
-        yield "No logged run does the job, so the logs do not show the plant as the clone drives it."
+        yield "No logged run does the job, so none shows the plant as the clone drives it."
     if not problem.has_aim:
         yield "Moving as the operator did is no proof of doing the job."
     elif problem.finish and not problem.finish.wanted:

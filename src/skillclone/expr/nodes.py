@@ -104,7 +104,15 @@ def walk(expr: Expr) -> Iterator[Expr]:
 
 def names_in(*exprs: Expr) -> list[str]:
     """The distinct names that the expressions read, in reading order."""
-    return list(dict.fromkeys(n for expr in exprs for n in walk(expr) if isinstance(n, str)))
+    names: dict[str, None] = {}
+    pending = list(reversed(exprs))  # as `walk` does, but learning spends much of its time here
+    while pending:
+        node = pending.pop()
+        if type(node) is Call:
+            pending += reversed(node.arguments)
+        elif isinstance(node, str):
+            names[node] = None
+    return list(names)
 
 
 def substitute(expr: Expr, replacement: Callable[[str], Expr]) -> Expr:

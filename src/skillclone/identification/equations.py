@@ -8,7 +8,7 @@ import numpy as np
 
 from skillclone.arrays import Array, Indices, Mask
 from skillclone.dynamics.model import Response
-from skillclone.expr.nodes import Call, Expr, names_in
+from skillclone.expr.nodes import Call, Expr, names_in, total
 from skillclone.expr.numbers import rounded
 from skillclone.fitting.products import Factor, Library, Monomial
 from skillclone.fitting.selection import least_squares
@@ -47,6 +47,11 @@ class FittedRate:
         """
         root = np.where(True if keep is None else keep[self.rows], 1, _SLIGHT_WEIGHT**0.5)
         return least_squares((self.columns.T * root).T, self.target * root, self.ridge)
+
+    def expr(self, keep: Mask | None = None) -> Expr:
+        """The rate with its `coefficients` in full."""
+        pairs = zip(self.coefficients(keep).tolist(), self.features, strict=True)
+        return total(Term(*pair).expr() for pair in pairs)
 
     def bends(self, actions: Collection[str]) -> list[Expr]:
         """The nonlinear features that hold no action."""

@@ -21,16 +21,15 @@ def forecast(
     logs: Demonstrations,
     starts: Indices,
     steps: int,
-    rates: Sequence[Expr] | None = None,
+    rates: Sequence[Expr],
 ) -> Array:
     """The states after 1 to `steps` steps from each row in `starts`, as (step, state, start).
 
-    `logs` has a column for each of the plant's states. `rates` stands in for the plant's own.
+    `logs` has a column for each of the plant's states. `rates` holds an expression for each.
     """
     plant, fed = identified.plant, [*logs.actions, *identified.traces.inputs]
     builder = Builder(fed, plant.states)
     step = PlantStep(plant, builder)
-    rates = rates or [equation.rate.expr() for equation in plant.equations]
     for name, expr in step.advance(rates, {each: each for each in logs.actions}).items():
         builder.assign(step.later[name], expr)
     bytecode = compile_program(builder.finish(step.later.values()))
@@ -61,7 +60,7 @@ def one_step_errors(identified: Identified, logs: Demonstrations) -> dict[str, A
     """For each state, what must be added to the model's step from each row to give the next."""
     rows = np.arange(len(logs))
     following, errors = rows + (logs.rows_after > 0), {}
-    predictions = forecast(identified, logs, rows, 1)[0]
+    predictions = forecast(identified, logs, rows, 1, identified.exact_rates())[0]
     for equation, predicted in zip(identified.plant.equations, predictions, strict=True):
         error = distance(logs.table[equation.name][following], predicted, angle=equation.angle)
         errors[equation.name] = np.where(logs.rows_after > 0, error, 0.0)

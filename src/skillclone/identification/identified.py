@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from skillclone.angles import distance
-from skillclone.arrays import Array
+from skillclone.arrays import Array, Mask
 from skillclone.dynamics.model import PlantModel
 from skillclone.expr.nodes import Expr, names_in
 from skillclone.expr.operators import has_memory
@@ -99,6 +99,13 @@ class Identified:
         """The actions that the operator moved, and to which no state responds."""
         felt = dict(zip(self.logs.actions, np.any([*self.gains.values()], axis=0), strict=True))
         return [action for action in self.traces.moved_actions if not felt[action]]
+
+    def exact_rates(self, keep: Mask | None = None) -> list[Expr]:
+        """Each state's rate before rounding, as fitted to the rows where `keep` holds."""
+        return [
+            self.rates[each.name].expr(keep) if each.name in self.rates else each.rate.expr()
+            for each in self.plant.equations
+        ]
 
     def steady_rate(self, name: str) -> Linear:
         """The state's equation without the terms that vanish when nothing is changing."""

@@ -6,9 +6,7 @@ import numpy as np
 from msgspec.structs import replace as replace_fields
 
 from skillclone.angles import distance
-from skillclone.arrays import Array, Indices, Mask
-from skillclone.dynamics.model import StateEquation
-from skillclone.expr.nodes import Expr, product, total
+from skillclone.arrays import Array, Indices
 from skillclone.fitting.examples import folds
 from skillclone.identification.forecasts import forecast
 from skillclone.identification.identified import FOLDS, Identified
@@ -22,7 +20,7 @@ _NUDGE = 0.05  # of a state's deviation
 
 def held_out(identified: Identified) -> tuple[Indices, Array]:
     """Rows, and forecasts from them as (step, state, row), by numbers fitted to the other folds."""
-    plant, logs, steps = identified.plant, identified.logs, identified.plant.horizon
+    logs, steps = identified.logs, identified.plant.horizon
     fold = folds(logs.episode_of_row, FOLDS)
     blocked = np.concatenate([[0], np.cumsum(~identified.traces.free)])
     usable = np.flatnonzero(blocked[steps:] == blocked[:-steps])
@@ -31,7 +29,7 @@ def held_out(identified: Identified) -> tuple[Indices, Array]:
     for each in range(FOLDS):
         rows = usable[fold[usable] == each]
         starts.append(rows[:: max(1, len(rows) // _STARTS_PER_FOLD)])
-        rates = [_refitted(identified, equation, fold != each) for equation in plant.equations]
+        rates = identified.exact_rates(fold != each)
         forecasts.append(forecast(identified, logs, starts[-1], steps, rates))
     return np.concatenate(starts), np.concatenate(forecasts, axis=2)
 
@@ -66,10 +64,3 @@ def _horizon(identified: Identified) -> int:
         poles.real.max() * logs.sample_time * (not identified.is_lagged), 1e-9, _FASTEST
     )
     return int(max(1, min(usual, _LONGEST_HORIZON, _MOST_DOUBLINGS * np.log(2) / growth)))
-
-
-def _refitted(identified: Identified, equation: StateEquation, keep: Mask) -> Expr:
-    if equation.name not in identified.rates:
-        return equation.rate.expr()
-    rate = identified.rates[equation.name]
-    return total(map(product, zip(rate.coefficients(keep).tolist(), rate.features, strict=True)))

@@ -55,10 +55,15 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Imitation:
-    """`attempts` holds, best first, those for the actions that were hardest to explain."""
+    """`rankings` holds the attempts for each group of actions, best first."""
 
     steps: tuple[Step, ...]
-    attempts: list[Attempt]
+    rankings: list[list[Attempt]]
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        """Those for the actions that were hardest to explain."""
+        return max(self.rankings, key=lambda ranking: ranking[0].error)
 
     @property
     def is_exact(self) -> bool:
@@ -66,9 +71,16 @@ class Imitation:
 
 
 def imitate(
-    vocabulary: Vocabulary, absolute: Sequence[Expr], delay: int, settings: Settings
+    vocabulary: Vocabulary,
+    absolute: Sequence[Expr],
+    delay: int,
+    settings: Settings,
+    like: Imitation | None = None,
 ) -> Imitation:
-    """`absolute` features join the vocabulary's own only if they clearly earn a place."""
+    """`absolute` features join the vocabulary's own only if they clearly earn a place.
+
+    With `like`, its kinds of model are fitted again, and no others are tried.
+    """
     actuators = vocabulary.logs.actuators
     trainings = {False: vocabulary.training_set(delay)}
     if absolute:
@@ -78,32 +90,39 @@ def imitate(
         [index] for index, each in enumerate(actuators) if each.levels
     ]
     laws, rankings = [], []
-    for group in groups:
+    for number, group in enumerate(groups):
         members = [actuators[index] for index in group]
         narrowed = {
             key: replace(each, actions=each.actions[:, group]) for key, each in trainings.items()
         }
-        tries = [
-            (kind, key)
-            for kind in _kinds(members[0], settings, len(trainings[False].actions))
-            for key in narrowed
-        ]
-        with Parallel(settings.workers, prefer="threads") as parallel:
-            attempts = parallel(
-                delayed(_attempt)(k, narrowed[key], key, members, settings) for k, key in tries
-            )
-        simple = min(attempts, key=lambda attempt: attempt.cost)
-        training = narrowed[simple.absolute]
-        if _calls_for_oblique(training, simple.error, members, settings):
-            attempts.append(_attempt(_OBLIQUE, training, simple.absolute, members, settings))
-        rankings.append(sorted(attempts, key=lambda attempt: attempt.cost))
+        rankings.append(like.rankings[number] if like else _ranking(narrowed, members, settings))
         best = rankings[-1][0]
         model = fit_model(best.kind, narrowed[best.absolute], members, settings)
         if best.kind == "scores" and settings.model == "auto":
             model = _sharper(model, narrowed[best.absolute], members, settings)
         laws.append(Law(tuple(each.name for each in members), model, LAW_NOTE))
     steps = needed_steps([*vocabulary.signals, *laws], vocabulary.logs.actions)
-    return Imitation(steps, max(rankings, key=lambda ranking: ranking[0].error))
+    return Imitation(steps, rankings)
+
+
+def _ranking(
+    narrowed: dict[bool, TrainingSet], members: list[Actuator], settings: Settings
+) -> list[Attempt]:
+    """`narrowed` holds the training set without absolute features, and perhaps one with them."""
+    tries = [
+        (kind, key)
+        for kind in _kinds(members[0], settings, len(narrowed[False].actions))
+        for key in narrowed
+    ]
+    with Parallel(settings.workers, prefer="threads") as parallel:
+        attempts = parallel(
+            delayed(_attempt)(k, narrowed[key], key, members, settings) for k, key in tries
+        )
+    simple = min(attempts, key=lambda attempt: attempt.cost)
+    training = narrowed[simple.absolute]
+    if _calls_for_oblique(training, simple.error, members, settings):
+        attempts.append(_attempt(_OBLIQUE, training, simple.absolute, members, settings))
+    return sorted(attempts, key=lambda attempt: attempt.cost)
 
 
 def _sharper(

@@ -12,7 +12,7 @@ from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
 
 RATE_NOTE = "Rates that the logs lack, estimated from the readings"
-_INPUT_NOTE = "How the references and outside inputs are moving"
+INPUT_NOTE = "How the references and outside inputs are moving"
 _NOISE_SHARE = 0.12  # of a hidden rate's deviation, that smoothing may leave
 _SLOWEST = 0.1
 _PERSISTENT = 0.8  # the correlation of a rate with itself a row later; less is steps or noise
@@ -74,5 +74,5 @@ def input_rates(logs: Demonstrations, names: Names) -> list[Signal]:
             if values[rows] @ values[rows - 1] <= _PERSISTENT * values[rows] @ values[rows]:
                 break
             table[name := names.fresh(f"{source}_{kind}")] = values
-            signals.append(Signal(name, bounded(rate, values[rows]), _INPUT_NOTE))
+            signals.append(Signal(name, bounded(rate, values[rows]), INPUT_NOTE))
     return signals

@@ -24,7 +24,7 @@ _WORTHWHILE = 0.97  # the error with a delay, against the error without
 def reaction_delay(vocabulary: Vocabulary) -> int:
     vocabulary = replace(vocabulary, logs=(logs := thinned_logs(vocabulary.logs, _MOST_ROWS)))
     longest = int(min(_LONGEST, np.quantile(np.diff(logs.edges), 0.75) // 8))
-    rows = np.flatnonzero(logs.rows_after >= longest)
+    rows = np.flatnonzero((logs.rows_after >= longest) & (logs.rows_before > 1))
     if not longest or len(rows) < _FEWEST_ROWS or not vocabulary.features:
         return 0
     everything = vocabulary.training_set(0, rows)

@@ -15,6 +15,7 @@ from skillclone.fitting.background.predicates import read_predicates
 from skillclone.fitting.background.widening import widen
 from skillclone.fitting.examples import Examples
 from skillclone.fitting.predictions import run_steps
+from skillclone.imitation.rates import INPUT_NOTE
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
@@ -22,6 +23,7 @@ from skillclone.settings import Settings
 from skillclone.wording import counted
 
 GOAL_NOTE = "Distance from the goal"
+_WARM_UP = 2  # rows, before an input's rate and acceleration are known
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Vocabulary:
         if rows is None:
             acted = np.ones(len(logs), dtype=bool)
             acted[logs.unacted] = False
+            if any(signal.note == INPUT_NOTE for signal in self.signals):
+                acted &= logs.rows_before >= _WARM_UP + delay
             rows = np.flatnonzero((logs.rows_after >= delay) & np.roll(acted, -delay))
         features = tuple(dict.fromkeys([*self.features, *self.tests]))
         values = evaluate(features, logs.table, logs.edges)[rows]

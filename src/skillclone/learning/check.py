@@ -147,7 +147,7 @@ def _tuned(
     starts = [Candidate("", "", tunable_form(x, logs)) for x in dict.fromkeys([steps, fitted])]
     best = successive_halving(
         starts, plant, _SCHEDULE, seed=settings.seed, workers=settings.workers
-    )[0]
+    )[0].result()
     if (after := assess(best, plant, CHOOSING).cost) < before:
         reason = f"Tuning took its cost from {before:.2f} to {after:.2f}."
         return without_stated_numbers(best.steps), reason

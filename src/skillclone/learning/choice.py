@@ -115,7 +115,7 @@ class _Chooser:
             return [self.imitated().finalists[0]]
         baselines = [self._plain, *([self._stages] if fits.procedure else [])]
         if fits.delay:  # which must earn its place in closed loop
-            prompt = fits.plain_with(0).steps
+            prompt = fits.prompt.steps
             baselines.append(self._bounded(f"{_IMITATION}, with no delay", "direct", prompt))
         return baselines
 
@@ -133,7 +133,10 @@ class _Chooser:
             workers=settings.workers,
             progress=lambda done: self.progress("Rehearsing the candidates", 0.35 + 0.6 * done),
         )
-        ranked = sorted((assess(each, plant, CHOOSING) for each in tuned), key=_strays)
+        ranked = sorted(
+            (Evidence(each.result(), plant.problem, plant.kinds, each.runs) for each in tuned),
+            key=_strays,
+        )
         plain = sorted(
             (assess(each, plant, CHOOSING) for each in baselines),
             key=lambda e: (_strays(e), e.cost),

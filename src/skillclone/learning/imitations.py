@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from skillclone.controllers.steps import Signal, needed_steps
+from skillclone.expr.nodes import Expr
 from skillclone.imitation.loops import Loops, fit_loops
 from skillclone.imitation.plain import Imitation, imitate
 from skillclone.imitation.probes import quick_error, tells_of_a_loop
@@ -52,11 +53,16 @@ class Imitations:
 
     @cached_property
     def plain(self) -> Imitation:
-        return self.plain_with(self.delay)
+        return imitate(self.vocabulary, self._absolute, self.delay, self.settings)
 
-    def plain_with(self, delay: int) -> Imitation:
-        absolute = absolute_features(self.study.logs) if self.settings.formulation == "auto" else []
-        return imitate(self.vocabulary, absolute, delay, self.settings)
+    @cached_property
+    def prompt(self) -> Imitation:
+        """The same kind of imitation, of an operator who is taken to react at once."""
+        return imitate(self.vocabulary, self._absolute, 0, self.settings, like=self.plain)
+
+    @property
+    def _absolute(self) -> list[Expr]:
+        return absolute_features(self.study.logs) if self.settings.formulation == "auto" else []
 
     @cached_property
     def is_exact(self) -> bool:

@@ -59,7 +59,7 @@ def try_in_simulator(
         schedule if settings.refine else UNTUNED,
         seed=settings.seed,
         workers=1,
-    )[0]
+    )[0].result()
     verdict = judge_measured(assess(chosen, simulated, REPORTING), simulated)
     (before,) = (each for each in finalists if each.name == chosen.name)
     tuned = "tuned" if before.steps != chosen.steps else "left its numbers as they were"

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from skillclone.arrays import Array
+from skillclone.arrays import Array, Indices
 from skillclone.fitting.selection import least_squares
+from skillclone.identification.responses import dead_times
 from skillclone.identification.traces import Traces
 
 _OWN_LAGS, _OTHER_LAGS = 6, 2
@@ -34,13 +35,30 @@ def comes_from_outside(traces: Traces, name: str) -> bool:
         return False
     target = mean(signal, -1) - mean(signal, 0)
 
-    def error(columns: list[Array]) -> float:
+    def left(columns: list[Array]) -> Array:
         known = np.column_stack(columns)
-        left = target - known @ least_squares(known, target, ridge=1e-13)
-        return float(left @ left) / (len(rows) - len(columns))
+        return target - known @ least_squares(known, target, ridge=1e-13)
+
+    def error(columns: list[Array]) -> float:
+        return float(np.sum(left(columns) ** 2)) / (len(rows) - len(columns))
+
+    for action in logs.actions:  # which may take effect only after a long dead time
+        everything += _late_action(traces, action, rows, left(own))
 
     # A noise-free loop makes each of its states predictable from its own past alone.
     return error(everything) > _UNHELPED * error(own) and not _follows_exactly(traces, name)
+
+
+def _late_action(traces: Traces, action: str, rows: Indices, surprises: Array) -> list[Array]:
+    """The action about the dead time at which its steps best match the `surprises`."""
+    logs, values = traces.logs, traces.logs.table[action]
+
+    def before(delay: int) -> Array:
+        return values[rows - np.minimum(delay, logs.rows_before[rows])]
+
+    delays = range(dead_times(traces)[-1] + 1)
+    best = max(delays, key=lambda d: abs((before(d) - before(d + _OWN_LAGS)) @ surprises))
+    return [before(best) - values.mean(), before(best + _OWN_LAGS) - values.mean()]
 
 
 def _block(traces: Traces, signal: Array) -> int:

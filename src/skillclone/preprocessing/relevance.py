@@ -53,7 +53,7 @@ def linked_columns(logs: Demonstrations, sure: Sequence[str]) -> list[str]:
 
 
 def heeded_by_operator(
-    logs: Demonstrations, sure: Sequence[str], doubted: Sequence[str], helps: float = HELPS
+    logs: Demonstrations, sure: Sequence[str], doubted: Sequence[str], helps: float
 ) -> list[str]:
     """The `doubted` columns without which held-out actions are predicted much worse."""
     if not doubted or not sure:

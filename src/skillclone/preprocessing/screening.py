@@ -11,12 +11,18 @@ from skillclone.logs.demonstrations import Demonstrations
 from skillclone.preprocessing.causality import comes_from_outside
 from skillclone.preprocessing.columns import is_counter, is_label, is_setting, plainly_useless
 from skillclone.preprocessing.episodes import before_events, event_flags, thinned_logs
-from skillclone.preprocessing.relevance import felt_by_plant, heeded_by_operator, linked_columns
+from skillclone.preprocessing.relevance import (
+    HELPS,
+    felt_by_plant,
+    heeded_by_operator,
+    linked_columns,
+)
 from skillclone.wording import listed
 
 MOST_DESCRIBED = 16  # columns; among more, each is tested only in ways that take little time
 _ROWS_TO_JUDGE = 4_000
 _MANY_EPISODES = 6  # with fewer, a setting could stand in for whatever marks out an episode
+_SETTING_HELPS = 1.0  # held-out episodes are the harder test for what is constant in each
 _COUNTER_HELPS = 0.2  # a count can stand in for any state along one well-worn path
 _IDLE = "without effect"
 
@@ -83,13 +89,12 @@ def screen(logs: Demonstrations, good: Demonstrations, needed: Iterable[str] = (
         kept |= set(settings) - set(counters)
     sample = thinned_logs(good, _ROWS_TO_JUDGE)
     for doubted, helps, why in (
-        ([name for name in traces.inputs if name not in counters], {}, _IDLE),
-        (counters, {"helps": _COUNTER_HELPS}, "only a count or a label"),
+        ([name for name in settings if name not in counters], _SETTING_HELPS, _IDLE),
+        ([name for name in traces.inputs if name not in (*counters, *settings)], HELPS, _IDLE),
+        (counters, _COUNTER_HELPS, "only a count or a label"),
     ):
         sure = [name for name in (*moving.states, *modes) if name in kept or name in modes]
-        kept |= set(
-            heeded_by_operator(sample, sure, [n for n in doubted if n not in kept], **helps)
-        )
+        kept |= set(heeded_by_operator(sample, sure, [n for n in doubted if n not in kept], helps))
         dropped |= {name: why for name in doubted if name not in kept}
     traces = Traces(traces.logs.without(dropped))
     unchanged = not (outside or counters) and dropped.keys().isdisjoint(settings)

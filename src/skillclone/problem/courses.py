@@ -27,17 +27,24 @@ def rows_of(problem: Problem, windows: Indices) -> Indices:
 def course_of(
     problem: Problem, starts: Mapping[str, Array], references: Mapping[str, Array], slack: Array
 ) -> Course:
-    """`references` are (step, scenario). No run is compared with a log."""
+    """`references` are (step + 1, scenario). No run is compared with a log."""
     seen, count = moments(problem.steps, problem.stride) - 1, len(slack)
-    series = np.array([*references.values()]).reshape(len(references), problem.steps, count)
-    attempts = [Attempts.under(each) for each in series.transpose(2, 1, 0)]
-    firsts = np.array([each.firsts[seen] for each in attempts]).T
+    series = np.array([*references.values()]).reshape(len(references), problem.steps + 1, count)[
+        :, :-1
+    ]
+    # Most scenarios change their references at the same steps as some other.
+    changes = np.packbits(np.diff(series, axis=1).any(axis=0), axis=0).T
+    _, unlike, alike = np.unique(changes, axis=0, return_index=True, return_inverse=True)
+    attempts = [Attempts.under(series[:, :, each].T) for each in unlike]
+    firsts = np.array([each.firsts[seen] for each in attempts])[alike.ravel()].T
+    # A state is seen after a step. A moving reference has gone on, but a new attempt has not begun.
+    moving = np.array([each.moving for each in attempts])[alike.ravel()]
     goals, origins, scenarios = {}, {}, np.arange(count)
     for name, start in starts.items():
         variable = problem.variables[name]
         if isinstance(variable.goal, str):
             aims = references[variable.goal]
-            goals[name] = aims[seen]
+            goals[name] = aims[seen[:, None] + moving, scenarios]
             # A later attempt sets out from the goal before.
             begun = np.where(firsts > 0, aims[firsts - 1, scenarios], start)
             origins[name] = distance(begun, aims[firsts, scenarios], angle=variable.angle)
@@ -45,7 +52,7 @@ def course_of(
             origins[name] = distance(start, variable.rest, angle=variable.angle)
             if variable.goal is not None:
                 goals[name] = np.full((len(seen), count), variable.goal)
-    settling = np.array([each.settling[seen] for each in attempts]).T
+    settling = np.array([each.settling[seen] for each in attempts])[alike.ravel()].T
     elapsed, kinds = seen[:, None] + 1 - firsts, np.zeros(count, dtype=np.int64)
     return Course(goals, origins, settling, elapsed, {}, {}, slack, kinds)
 
@@ -69,7 +76,7 @@ def recorded_runs(problem: Problem, table: Mapping[str, Array], lengths: Indices
     if problem.finish:  # which is crossed just after a log's last row
         totals["shortfall", ""] = np.zeros((1, len(lengths)))
     starts = {name: table[name][0] for name in states}
-    references = {name: table[name][:-1] for name in problem.named("reference")}
+    references = {name: table[name] for name in problem.named("reference")}
     return Trajectories(
         course_of(problem, starts, references, np.ones(len(lengths))), values, totals
     )

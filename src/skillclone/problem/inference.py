@@ -52,7 +52,7 @@ def infer_problem(
         for name, each in _variables(logs, modes, windows).items()
     }
     lengths = np.diff(windows)[:, 0]
-    steps = np.quantile(lengths, _USUAL_LENGTH)
+    steps = np.quantile(lengths, _USUAL_LENGTH) - 1
     if finish or (logs.goals and ends_vary(logs)):
         # Episodes that were cut short say little about how long the job takes.
         steps = max(_SPARE_TIME * steps, _TIME_TO_SETTLE * bool(logs.goals))
@@ -62,7 +62,9 @@ def infer_problem(
     enforced = frozenset(
         k for k, test in conditions.items() if can_be_enforced(test, logs.actuators)
     )
-    steps = steps // stride * stride
+    # The stride should all but divide the steps, or the end of each log would go unseen.
+    stride = min(range(stride, stride + stride // 3 + 1), key=lambda each: steps % each)
+    steps -= steps % stride
     problem = Problem(
         variables, finish, logs, noise, windows, steps, stride, guessed, conditions, enforced
     )

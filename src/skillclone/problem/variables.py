@@ -101,6 +101,7 @@ class Attempts:
 
     firsts: Indices
     endings: list[Indices]
+    moving: bool = False
 
     @classmethod
     def under(cls, references: Array) -> "Attempts":
@@ -109,7 +110,9 @@ class Attempts:
         opens = np.append(0, np.flatnonzero(np.diff(references, axis=0).any(axis=1)) + 1)
         spells = [(a, b) for a, b in pairwise([*opens, count]) if b - a >= _SHORTEST_ATTEMPT]
         if len(opens) > 1 and sum(end - first for first, end in spells) <= count / 2:
-            return cls(np.zeros(count, dtype=np.int64), [np.arange(int(ENDING * count), count)])
+            return cls(
+                np.zeros(count, dtype=np.int64), [np.arange(int(ENDING * count), count)], True
+            )
         spells = spells or [(0, count)]
         endings = [np.arange(end - max(1, int(ENDING * (end - a))), end) for a, end in spells]
         return cls(np.repeat(opens, np.diff(opens, append=count)), endings)

@@ -1,6 +1,7 @@
 """The situations in which controllers are rehearsed. Each is made from a piece of the logs."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -58,7 +59,7 @@ def draw_scenarios(
 ) -> Scenarios:
     """One scenario of each of the `kinds` from each of the `windows`."""
     windows, kinds = np.repeat(windows, len(kinds), axis=0), np.tile(kinds, len(windows))
-    rows = rows_of(problem, windows)[:-1]
+    rows = rows_of(problem, windows)
     draw, table = _Draw(identified, problem, len(kinds), rng), problem.logs.table
     logged = {name: table[name][rows[0]] for name in problem.named("state")}
     inputs = {name: table[name][rows] for name in problem.named("reference", "disturbance")}
@@ -83,8 +84,9 @@ def draw_scenarios(
     starts = {name: np.where(fair, starts[name], first) for name, first in logged.items()}
     course = course_of(problem, starts, {goal: inputs[goal] for goal in steered}, slack)
     shifts = {name: starts[name] - logged[name] for name in starts}
+    inputs = {name: series[:-1] for name, series in inputs.items()}
     return Scenarios(
-        rows, shifts, inputs, beside_logs(replace(course, kinds=kinds), problem, windows)
+        rows[:-1], shifts, inputs, beside_logs(replace(course, kinds=kinds), problem, windows)
     )
 
 
@@ -140,12 +142,15 @@ class _Draw:
     def _either_way(self) -> Array:
         return self.rng.uniform(-1, 1, self.count)
 
+    @cached_property
+    def _read(self) -> list[str]:
+        return names_in(*(each.rate.expr() for each in self.identified.plant.equations))
+
     def _domain(self, variable: Variable) -> tuple[float, float]:
         """Where the plant model can be believed: anywhere, unless an equation reads the state."""
         plant = self.identified.plant
-        reads = names_in(*(each.rate.expr() for each in plant.equations))
         low, high = -np.inf, np.inf
-        if variable.name in reads and not variable.angle:
+        if variable.name in self._read and not variable.angle:
             room = _BEYOND_THE_LOGS * (variable.high - variable.low)
             low, high = variable.low - room, variable.high + room
             low = max(low, variable.low / 2) if variable.low > 0 else low

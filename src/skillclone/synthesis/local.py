@@ -54,7 +54,7 @@ def local_candidates(
     ranked = successive_halving(
         candidates, dynamics, schedule, seed=settings.seed, workers=settings.workers
     )
-    for best in ranked[:_SCREENED]:
+    for best in (each.result() for each in ranked[:_SCREENED]):
         aims = aims_of[best.name]
         acting = [at for at, step in enumerate(best.steps) if step.targets[0] in logs.actions]
         wanted = {aim.state: aim.closing or aim.wanted for aim in aims}

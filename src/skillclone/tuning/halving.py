@@ -41,8 +41,8 @@ def successive_halving(
     seed: int,
     workers: int,
     progress: Callable[[float], None] = lambda done: None,
-) -> list[Candidate]:
-    """All the candidates with plain numbers, best first, the same for any number of workers."""
+) -> list[Tuner]:
+    """A tuner for each candidate, best first. The result is the same for any number of workers."""
     tuners = running = [
         Tuner(each, dynamics, prior=schedule.prior, population=schedule.population, seed=[seed, at])
         for at, each in enumerate(candidates)
@@ -60,7 +60,7 @@ def successive_halving(
     tuners = _ranked(tuners)
     if schedule.prune and tuners:
         tuners[0].prune()
-    return [each.result() for each in tuners]
+    return tuners
 
 
 def _ranked(tuners: list[Tuner]) -> list[Tuner]:

@@ -23,7 +23,7 @@ class Tuner:
     """Minimises the mean cost, plus `prior` times the mean of log(1 + (move / 2 spreads)^2).
 
     Attributes:
-        cost: That of the best parameters so far, in scenarios that the search never sees.
+        runs, cost: Those of the best parameters so far, in scenarios that the search never sees.
     """
 
     def __init__(
@@ -41,7 +41,8 @@ class Tuner:
         self._generation = 0
         self._idle: list[int] = []
         self._values = self._search.values(self._search.centre)
-        self.cost = float(self._costs(self._values[None])[0])
+        self.cost = np.inf
+        self._take(self._values, below=np.inf)
 
     @property
     def rank(self) -> float:
@@ -62,8 +63,7 @@ class Tuner:
             centres.append(self._search.centre)
         # Each generation meets other scenarios, so the mean of the last few is steadier than any.
         values = self._values_at(np.mean(centres[-max(1, generations // 4) :], axis=0))
-        if (cost := float(self._costs(values[None])[0])) < self.cost:
-            self._values, self.cost = values, cost
+        self._take(values, below=self.cost)
 
     def prune(self) -> None:
         """Make idle for good, one after another, the parameters that hardly help."""
@@ -79,8 +79,7 @@ class Tuner:
         for at in np.argsort(costs, kind="stable")[: (costs < self.cost + 2 * _NEAR_TIE).sum()]:
             trial = self._values.copy()
             trial[able[at]] = trials[at, able[at]]
-            if (cost := self._costs(trial[None])[0]) < min(limit, self.cost + _NEAR_TIE):
-                self._values, self.cost = trial, cost
+            if self._take(trial, below=min(limit, self.cost + _NEAR_TIE)):
                 self._idle.append(able[at])
 
     def result(self) -> Candidate:
@@ -89,6 +88,13 @@ class Tuner:
         numbers = {parameter: _short(parameter, value) for parameter, value in pairs}
         steps = settled(self._candidate.steps, self._problem.logs.actions, numbers)
         return replace(self._candidate, steps=steps)
+
+    def _take(self, values: Array, *, below: float) -> bool:
+        """Keep `values` as the best so far, if they cost less than `below`."""
+        runs = self.loop.run(values[None], CHOOSING)
+        if better := (cost := float(self._problem.cost(runs).mean())) < below:
+            self._values, self.runs, self.cost = values, runs, cost
+        return better
 
     def _values_at(self, points: Array) -> Array:
         values = self._search.values(points)

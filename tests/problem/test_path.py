@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from skillclone.problem.path import path_distances
+
+
+def naive(run, logged, sizes, angles, warp):
+    """One run, as (column, moment)."""
+    count, squares = run.shape[1], []
+    for moment in np.flatnonzero(~np.isnan(logged[0])):
+        others = np.arange(max(moment - warp, 0), min(moment + warp + 1, count))
+        gaps = run[:, others] - logged[:, [moment]]
+        gaps[angles] = np.angle(np.exp(1j * gaps[angles]))
+        each = (gaps / sizes[:, None]) ** 2 + ((others - moment) / count) ** 2
+        squares.append(each[:, each.mean(axis=0).argmin()])
+    return np.sqrt(np.mean(squares, axis=0)) if squares else np.zeros(len(run))
+
+
+@pytest.mark.parametrize("warp", [0, 3, 20])
+def test_the_kernel_matches_a_plain_search(warp):
+    rng = np.random.default_rng(warp)
+    runs, logged = 4 * rng.normal(size=(3, 2, 12, 4)), 4 * rng.normal(size=(3, 12, 4))
+    logged[:, 8:, 1] = logged[:, :, 2] = np.nan
+    sizes, angles = np.array([9.0, 20, 30]), np.array([True, False, False])
+    found = path_distances(runs, logged, sizes, angles, warp)
+    for member, scenario in np.ndindex(2, 4):
+        expected = naive(runs[:, member, :, scenario], logged[:, :, scenario], sizes, angles, warp)
+        assert found[:, member, scenario] == pytest.approx(expected)
+
+
+def test_a_late_run_is_nearer_than_one_that_cuts_the_corner():
+    progress = np.linspace(0, 1, 60)
+    late = np.clip(progress - 0.08, 0, 1)
+    logged = np.array([progress, np.sin(np.pi * progress) ** 4])
+    runs = np.array([[late, progress], [np.sin(np.pi * late) ** 4, 0 * progress]])
+    _, height = path_distances(
+        runs[..., None], logged[..., None], np.ones(2), np.zeros(2, bool), 15
+    )
+    assert height[0, 0] < 0.12 < 0.3 < height[1, 0]
