@@ -36,9 +36,8 @@ def test_the_operators_own_actions_give_back_the_log(dead_time):
         rows
     ]
     runs = plant.close([Signal("u", "told")]).run(np.empty((1, 0)), REPORTING, stride=1)
-    assert runs.values["x"][0, :-1, replays].T == pytest.approx(
-        logs.table["x"][rows[1:, replays]], abs=1e-9
-    )
+    replayed = runs.values["x"][0, :-1, replays].T
+    assert replayed == pytest.approx(logs.table["x"][rows[1:, replays]], abs=1e-9)
 
 
 def test_a_free_run_follows_the_true_plant(plant):
