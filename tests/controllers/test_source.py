@@ -103,7 +103,7 @@ def test_the_text_gives_the_same_controller(make, opened):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "windows-1252"])
 def test_comments_blanks_and_windows_editors_make_no_edit(opened, encoding):
     lines = to_source(loop()).replace("*", " * ").replace("2.5 *", "2.50 *").splitlines()
-    text = "# Zoë's copy\r\n" + "".join(f"\t{line.strip()}  # ok\r\n\r\n" for line in lines)
+    text = "# Zoë's copy\r\n" + "".join(f"\t{line.strip()}  # it's ok\r\n\r\n" for line in lines)
     assert opened(text, encoding) == loop()
 
 
@@ -190,6 +190,7 @@ def test_stages_can_be_written_from_scratch(opened):
         ("e > 0:", "e > 0", 6, "Expected a rule"),
         ("- v", "- speed", 7, "no column 'speed'"),
         ("-2*e", "-2*(e", 7, "never closed"),
+        pytest.param("-2*e", "\\'" * 20_000, 7, "characters at most", id="unclosed quotes"),
         ("else:\n  u = 0", "if v > 0:", 8, "'else:'"),
         ("u = 0", "w = 0", 9, "Every branch"),
         ("= 'low'", "= 'top'", 10, "no word 'top'"),
@@ -200,6 +201,11 @@ def test_stages_can_be_written_from_scratch(opened):
 def test_a_mistake_gets_its_line_and_cause(opened, old, new, line, cause):
     with pytest.raises(ControllerError, match=rf"line {line}\b.*{re.escape(cause)}"):
         opened(SKELETON.replace(old, new))
+
+
+def test_text_past_the_limit_is_refused(opened):
+    with pytest.raises(ControllerError, match="too long"):
+        opened(SKELETON + "\n" * 3_000_000)
 
 
 def test_any_slip_of_the_keys_is_refused_or_usable(opened):

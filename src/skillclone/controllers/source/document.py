@@ -30,6 +30,8 @@ from skillclone.files import PathLike
 from skillclone.wording import printable
 
 _RECORD = re.compile(r"record ?: ?(.*)")
+_TOKEN = re.compile(r"record ?:[\w +/=]*|[\w.]+|[^ \t]")
+_MOST_TOKENS = 4 * limits.CONTROLLER_OPERATIONS  # each with its signs, brackets and line break
 _RECORD_NOTE = "# Leave this last line be. It holds the verdict, which any edit above makes void."
 _NEVER_JUDGED = "Its text comes with no verdict. Run `skillclone check` on it, with logs."
 
@@ -68,6 +70,11 @@ def _rules(controller: Controller) -> str:
 
 def _statements(text: str, path: PathLike) -> list[Line]:
     """Refuses at once what is plainly no controller, or too large for one."""
+    if any(islice(_TOKEN.finditer(text), _MOST_TOKENS, None)):
+        raise ControllerError(
+            f"{path} is too long to be a controller, which may have "
+            f"{limits.CONTROLLER_OPERATIONS:,} operations at most."
+        )
     lines = lines_of(text)
     first = next(lines, Line(1, ""))
     if first.match(OPENING) is None:
@@ -75,9 +82,6 @@ def _statements(text: str, path: PathLike) -> list[Line]:
             f"{path} is damaged, or is not a controller: line {first.number} opens neither JSON "
             "nor source text, which begins as in 'acting every 0.1 s'."
         )
-    words = re.finditer(r"(?m)^\s?record ?:.*|[\w.]+", text)
-    if any(islice(words, limits.CONTROLLER_OPERATIONS, None)):
-        raise ControllerError(f"{path} has over {limits.CONTROLLER_OPERATIONS:,} operations.")
     return [first, *lines]
 
 

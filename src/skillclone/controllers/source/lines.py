@@ -17,7 +17,10 @@ WORD = r"(?:'_*'|\"_*\")"
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|$)")
-_QUOTED = re.compile(r"""`(?:[^`]|``)++`|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|#.*|\s+""")
+# An unclosed quote runs to the end of the line, or each would be followed there in vain.
+_QUOTED = re.compile(
+    r"""`(?:[^`]|``)*+`?|(?<!\w)(?:'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|#.*|\s+"""
+)
 _SHOWN = 60  # characters of a line, in a message
 
 
