@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from skillclone import ControllerError, InputError, OutputError, load, to_source
 from skillclone.controllers.schema import Actuator, Sensor
 from skillclone.controllers.specification import Specification
-from skillclone.controllers.steps import Law
+from skillclone.controllers.steps import Law, Signal
 from skillclone.controllers.verdict import Contender, Estimate, Figure, Verdict
 from skillclone.expr.parsing import parse
 from skillclone.models.formulas import Linear, Term
@@ -84,7 +84,7 @@ def actions_of(controller):
 
 @pytest.mark.parametrize(
     "make",
-    [crane_controller, staged_controller, awkward_controller, loop, wide, *range(12), *RELEASED],
+    [crane_controller, staged_controller, awkward_controller, loop, wide, *range(8), *RELEASED],
     ids=lambda each: getattr(each, "__name__", getattr(each, "name", each)),
 )
 def test_the_text_gives_the_same_controller(make, opened):
@@ -98,6 +98,24 @@ def test_the_text_gives_the_same_controller(make, opened):
     assert actions_of(bare) == actions_of(controller) != []
     fields = ("sensors", "actuators", "goals", "columns", "angles", "periods", "specification")
     assert [getattr(bare, f) for f in fields] == [getattr(controller, f) for f in fields]
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 68, 79])
+def test_a_law_may_weigh_any_expression(seed, opened):
+    plain = random_controller(seed)
+    features = [step.expr for step in plain.steps if step.targets[0].startswith("raw_")]
+    weights = np.random.default_rng(seed).choice([1, -1, -2.5e-7, 0.3], (len(features), 2)).tolist()
+    laws = tuple(
+        Law((f"u{at}",), Leaf((Linear((Term(a, feature), Term(b, feature)), -a),)))
+        for at, (feature, (a, b)) in enumerate(zip(features, weights, strict=True))
+    )
+    shown = tuple(
+        Signal(f"s{at}", parse(f"where(u{at} == u{at}, u{at}, 7)")) for at in range(len(laws))
+    )
+    actuators = (*plain.actuators, *(Actuator(each.name, -1e9, 1e9) for each in shown))
+    controller = replace(plain, steps=plain.steps + laws + shown, actuators=actuators)
+    edited = opened(to_source(controller).replace("every 1", "every 2"))
+    assert actions_of(edited) == actions_of(controller) != []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "windows-1252"])

@@ -51,6 +51,8 @@ def addends(text: str) -> list[tuple[float, str]]:
 def _term(expr: Expr) -> Term:
     """The inverse of `Term.expr`."""
     match expr:
+        case float():
+            return Term(expr, 1.0)
         case Call("mul", (float() as coefficient, *factors)):
             return Term(coefficient, product(factors))
         case Call("div", (Call("mul", (float(), *_)) as above, below)):
@@ -67,14 +69,14 @@ class Laws:
         self._branches = 0
 
     def linear(self, text: str) -> Linear:
-        terms, intercept = [], 0.0
-        for sign, part in addends(text):
-            if isinstance(expr := self._reader.expr(part), float):
-                intercept += sign * expr
-            else:
-                term = _term(expr)
-                terms.append(Term(sign * term.coefficient, term.feature))
-        return Linear(tuple(terms), intercept)
+        """Only a last constant is the intercept, as moving one would change how the sum rounds."""
+        if len(parts := addends(text)) > limits.CONTROLLER_OPERATIONS:
+            raise ControllerError(f"It has over {limits.CONTROLLER_OPERATIONS:,} operations.")
+        unsigned = ((sign, _term(self._reader.expr(part))) for sign, part in parts)
+        *terms, last = (Term(sign * each.coefficient, each.feature) for sign, each in unsigned)
+        return (
+            Linear(tuple(terms), last.coefficient) if last.feature == 1 else Linear((*terms, last))
+        )
 
     def formula(self, target: str, text: str) -> Formula:
         if match(f"({WORD})", text):

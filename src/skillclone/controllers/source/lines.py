@@ -69,7 +69,7 @@ def outermost(pattern: str, text: str) -> Iterator[re.Match[str]]:
     """Where `pattern` occurs outside all brackets and quotes."""
     depth = 0
     for found in re.finditer(rf"[()]|{pattern}", masked(text)):
-        if found[0] in "()":
+        if found[0] in ("(", ")"):
             depth += 1 if found[0] == "(" else -1
         elif not depth:
             yield found

@@ -64,12 +64,10 @@ def _assigned(reader: Reader) -> Iterator[str]:
 
 
 def _is_law(text: str, *, sets_action: bool) -> bool:
-    terms = [term.strip() for _, term in addends(text)]
-    if len(terms) > _LONGEST_SIGNAL or match(f"({WORD}|{SCORES})", text):
+    terms = len(addends(text))
+    if terms > _LONGEST_SIGNAL or match(f"({WORD}|{SCORES})", text):
         return True
-    # A law adds its constant last, and moving one there would change how the sum rounds.
-    in_order = not any(match(f"({NUMBER})", term) for term in terms[:-1])
-    return sets_action and in_order and bool(len(terms) > 1 or match(rf"({NUMBER}) ?\*.+", text))
+    return sets_action and bool(terms > 1 or match(rf"({NUMBER}) ?\*.+", text))
 
 
 def _read_stages(reader: Reader, models: Laws) -> tuple[Step, ...]:
