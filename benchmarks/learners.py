@@ -22,10 +22,7 @@ def smooth(x):
 
 
 def model_trees():
-    """100,000 x 10 rows with noise of 0.1, and the error on 20,000 others.
-
-    Each peer, at its defaults, follows the smallest of our trees that is at least as accurate.
-    """
+    """100,000 x 10 rows with noise of 0.1, and the error on 20,000 others."""
     rng = np.random.default_rng(1)
     for law, sizes in ((piecewise, [8]), (smooth, range(64, 129, 8))):
         x = rng.random((120_000, 10))
@@ -39,6 +36,7 @@ def model_trees():
                 yield tree_row(law, leaves, seconds, error)
         for name, peer, repeats in peers:
             seconds, error = timed_fit(peer, x, y, repeats)
+            # Each peer, at its defaults, meets the smallest of our trees that is as accurate.
             leaves = next((size for size in sizes if trees[size][1] <= error), sizes[-1])
             yield tree_row(law, leaves, *trees[leaves])
             yield Row(f"{law.__name__}: {name}", seconds, f"RMSE {error:.4f}", trees[leaves][0])

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -5,6 +6,8 @@ from skillclone.cli.main import app
 from skillclone.errors import OptionError
 from skillclone.papers import catalogue, ice_cube, label_noise, pendulum, robustness, yields
 from skillclone.papers.results import Finding, Reproduction
+from skillclone.papers.steered_acrobot import SteeredAcrobot, wanted_bend
+from skillclone.plants.demonstrations import demonstrate
 
 
 @pytest.mark.parametrize(
@@ -23,9 +26,37 @@ def test_the_findings_hold(run, size):
     assert result.holds, str(result)
 
 
-def test_the_acrobot_is_measured_for_each_kind_of_clone():
-    result = yields.acrobot(1)
-    assert [row[2].split()[1:3] for row in result.table[1:]] == [["of", "1"]] * 4
+def test_the_steering_operator_swings_up_with_a_bend_that_follows_the_trajectory():
+    plant, lag = SteeredAcrobot(), 6  # steps: the operator's reaction, and then the motor's
+    for log in demonstrate(plant, 10):
+        assert len(log) < plant.steps
+        assert np.corrcoef(wanted_bend(log)[:-lag], log["bend"][lag:])[0, 1] > 0.6
+        assert log["bend"].diff().abs().max() < np.pi  # the rods never fold past each other
+
+
+def test_indirect_clones_of_the_steering_operator_succeed_more_often():
+    kinds = {name: yields.CLONES[name] for name in (yields.DIRECT, yields.INDIRECT)}
+    (found,) = yields.measure(SteeredAcrobot(), kinds, {"swing up": {}}, 3)
+    assert found.shares[yields.INDIRECT].mean() > found.shares[yields.DIRECT].mean()
+
+
+@pytest.mark.parametrize(("steered", "kicked"), [(1.0, 0.8), (0.8, 1.0)])
+def test_the_acrobot_is_judged_on_the_steering_operator_and_reports_both(
+    steered, kicked, monkeypatch
+):
+    def measure(plant, clones, tasks, sets):
+        indirect = steered if isinstance(plant, SteeredAcrobot) else kicked
+        shares = {
+            yields.DIRECT: np.array([1.0, np.nan]),
+            yields.INDIRECT: np.array([0.9, indirect]),
+        }
+        return [yields.Yield(task, shares) for task in tasks]
+
+    monkeypatch.setattr(yields, "measure", measure)
+    result = yields.acrobot(2)
+    assert result.holds == (steered == 1)
+    assert ("does NOT bear out" in str(result)) == (kicked < 1)
+    assert result.table[1][2:] == ["1 of 2 (50%), 1 refused"] * 2
 
 
 @pytest.mark.parametrize("holds", [True, False])
