@@ -6,9 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from skillclone.arrays import Array, Indices
+from skillclone.stages.drives import unit_columns
 
 POINTS = 120  # of a mean curve
 _ROUNDS = 3
+_END_ONLY = 8  # the power of progress by which an open curve is bent onto the runs' mean end
 _REPEATS = 0.1  # the most that a rhythm differs from itself a period on, against its own variance
 _DIRECTION = 0.1  # in matching points: the weight of their direction, against the curve's size
 _PROGRESS = 1.0  # and that of the share of the way gone
@@ -49,7 +51,8 @@ def mean_curve(positions: Array, velocities: Array, edges: Indices, lap: int) ->
     gone = [np.cumsum(speeds[run]) for run in runs]
     progress = np.concatenate([each / max(each[-1], 1e-300) for each in gone])
     if lap:
-        points = evenly(np.vstack([longest[-lap:], longest[-lap]]))
+        points = evenly(longest[-lap - 1 :])
+        points -= np.linspace(0, 1, POINTS)[:, None] * (points[-1] - points[0])  # so that it closes
     else:
         points = np.mean([evenly(positions[run]) for run in runs], axis=0)
     weight, end = 0.0 if lap else _PROGRESS, points[-1]
@@ -59,19 +62,16 @@ def mean_curve(positions: Array, velocities: Array, edges: Indices, lap: int) ->
         marks = _signature(points / size, tangents, np.linspace(0, weight, POINTS))
         nearest = closest(rows, marks)
         # Only the sideways part of the offsets counts, or the ends would be drawn in.
-        offsets, tangents = positions - points[nearest], _unit(tangents)[nearest]
+        offsets, tangents = positions - points[nearest], unit_columns(tangents.T).T[nearest]
         offsets -= tangents * (offsets * tangents).sum(axis=1, keepdims=True)
-        near = np.hanning(POINTS // 8)
-        totals = [
-            np.convolve(np.bincount(nearest, speeds * each, POINTS), near, "same")
-            for each in (*offsets.T, 1.0)
-        ]
-        points = points + np.column_stack(totals[:-1]) / (totals[-1][:, None] + 1e-300)
+        totals = [np.bincount(nearest, speeds * each, POINTS) for each in (*offsets.T, 1.0)]
+        near = _blurred(np.column_stack(totals), POINTS // 16, closed=bool(lap))
+        points = points + near[:, :-1] / (near[:, -1:] + 1e-300)
         if lap:
-            points[[0, -1]] = points[[0, -1]].mean(axis=0)
+            points = _blurred(points, 1, closed=True)
         else:
-            points += np.linspace(0, 1, POINTS)[:, None] ** 8 * (end - points[-1])
-        points[1:-1] = (points[:-2] + 2 * points[1:-1] + points[2:]) / 4
+            points += np.linspace(0, 1, POINTS)[:, None] ** _END_ONLY * (end - points[-1])
+            points[1:-1] = _blurred(points, 1, closed=False)[1:-1]
         points = evenly(points)
     return Curve(points, nearest, bool(lap))
 
@@ -81,12 +81,18 @@ def closest(points: Array, marks: Array) -> Indices:
     return ((marks**2).sum(axis=1) - 2 * points @ marks.T).argmin(axis=1)
 
 
+def _blurred(points: Array, reach: int, *, closed: bool) -> Array:
+    """Each row as the weighted mean of those within `reach`. Beyond an open end lie zeros."""
+    around = (
+        (points[-reach - 1 : -1], points[1 : reach + 1]) if closed else (0 * points[:reach],) * 2
+    )
+    window = np.hanning(2 * reach + 3)[1:-1]
+    padded = np.vstack([around[0], points, around[1]])
+    return np.column_stack([np.convolve(each, window / window.sum(), "valid") for each in padded.T])
+
+
 def _signature(positions: Array, velocities: Array, progress: Array) -> Array:
-    return np.column_stack([positions, _DIRECTION * _unit(velocities), progress])
-
-
-def _unit(vectors: Array) -> Array:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-300)
+    return np.column_stack([positions, _DIRECTION * unit_columns(velocities.T).T, progress])
 
 
 def period(run: Array) -> int:

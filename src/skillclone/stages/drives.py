@@ -101,7 +101,7 @@ def _responses(rates: Array, pushes: Array, levels: Array) -> Array:
 
 def _matched(fits: Array, rates: Array, travel: Array) -> dict[int, int]:
     """The column of each action that has one, from `fits` (action, column)."""
-    owners, as_one = fits.argmax(axis=0), _unit(rates).T @ _unit(rates) > _AS_ONE
+    owners, as_one = fits.argmax(axis=0), unit_columns(rates).T @ unit_columns(rates) > _AS_ONE
     matched = {}
     for action, row in enumerate(fits * (owners == np.arange(len(fits))[:, None])):
         if row[best := row.argmax()] > _LEAST_FIT:
@@ -115,7 +115,7 @@ def _with_positions(
     drives: dict[str, Drive], states: tuple[str, ...], rates: Array, levels: Array
 ) -> dict[str, Drive]:
     driven = [states.index(drive.column) for drive in drives.values()]
-    likeness = _unit(levels[:, driven]).T @ _unit(rates)
+    likeness = unit_columns(levels[:, driven]).T @ unit_columns(rates)
     likeness[:, driven] = 0
     result = {}
     for (action, drive), row in zip(drives.items(), likeness, strict=True):
@@ -130,7 +130,7 @@ def _first_order(rates: Array, pushes: Array, levels: Array) -> tuple[Array, Arr
 
     `rates` and `levels` are (row, column), and `pushes` is (row, delay). All are centred.
     """
-    units, sizes = _unit(levels), np.linalg.norm(levels, axis=0) + 1e-300
+    units, sizes = unit_columns(levels), np.linalg.norm(levels, axis=0) + 1e-300
     rate_on_level, push_on_level = (rates * units).sum(axis=0), units.T @ pushes
     gram = pushes.T @ pushes
     gram += np.eye(len(gram)) * (_RIDGE * gram.trace() + 1e-300)
@@ -151,5 +151,6 @@ def _centred(columns: Array) -> Array:
     return columns - columns.mean(axis=0)
 
 
-def _unit(columns: Array) -> Array:
+def unit_columns(columns: Array) -> Array:
+    """Each column scaled to length one, unless it is all zeros."""
     return columns / (np.linalg.norm(columns, axis=0) + 1e-300)

@@ -13,6 +13,7 @@ from skillclone.stages.relations import CLOCK, Relations
 _UNIT = 1e-3  # of the loss of constant actions
 _LEAST_UNIT = 4.0  # nats: about what the luckiest of many idle relations explains
 _FURTHER, _FURTHER_ROW = 2.0, 0.1  # the surcharge on each further term: units, and nats a row
+_PLAIN_TERM = 2.0  # nats for each term of a full linear law, for what it fits by luck
 _MOST_PLAIN, _ROWS_PER_TERM = 40, 50  # of a full linear law
 _ROWS_TO_FIT = 250  # a few numbers need no more
 
@@ -97,15 +98,16 @@ class Evidence:
         gains, loss, _ = robust_fit(features, terms, *self._target(action, rows))
         return Sum(gains[0], known.terms, tuple(gains[1:]), known.price), loss
 
-    def linear_loss(self) -> float:
-        """The loss of one linear law in all the plain relations, as a regulator would have."""
+    def linear_cost(self) -> float:
+        """The cost of one linear law in all the plain relations, as a regulator would have."""
         plain = [i for i, r in enumerate(self.relations.each) if r.plain]
         terms = np.array(plain[:_MOST_PLAIN], np.int64)
         stride = -(-self.actions.edges[-1] // (_ROWS_PER_TERM * _MOST_PLAIN))
         rows = np.arange(0, self.actions.edges[-1], stride)
         features = np.take(self.relations.values, rows, axis=1)
-        actions = range(len(self.actions.values))
-        return stride * sum(robust_fit(features, terms, *self._target(a, rows))[1] for a in actions)
+        actions = np.flatnonzero(np.ptp(self.actions.values, axis=1)).tolist()
+        losses = [robust_fit(features, terms, *self._target(a, rows))[1] for a in actions]
+        return stride * sum(loss + _PLAIN_TERM * len(terms) for loss in losses)
 
     def _features(self, rows: Indices, clock: Array, terms: list[int] | None = None) -> Array:
         values = self.relations.values

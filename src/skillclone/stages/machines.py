@@ -77,8 +77,9 @@ def fit_machine(
     def searched(actions: Actions, more: Sequence[Relation]) -> _Searched:
         evidence = Evidence(actions, find_relations(logs, drives, [*known, *more], counters.clock))
         single = single_draft(evidence, counters.waited)
-        baseline = float(min(single.cost, evidence.linear_loss()) / size)
-        bar = np.inf if insist else size * _cost_to_beat(baseline)
+        baseline = float(min(single.cost, evidence.linear_cost()) / size)
+        # A route shows its promise only once its places have been found.
+        bar = np.inf if insist or vehicle else size * _cost_to_beat(baseline)
         best = best_draft(evidence, single, most_stages, counters.waited, bar)
         return _Searched(evidence, single, best, baseline)
 

@@ -10,12 +10,12 @@ import numpy as np
 from skillclone.arrays import Array
 from skillclone.controllers.steps import Signal, Step
 from skillclone.expr.nodes import call
+from skillclone.fitting.predictions import run_steps
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
 from skillclone.stages.actions import episode_edges
 from skillclone.stages.curves import closest, evenly, period
 from skillclone.stages.drives import Drive
-from skillclone.stages.playback import played
 
 _KINEMATIC = 0.55  # the least fit of a drive
 _UNHINDERED = 0.98  # and the least where other columns move too
@@ -83,7 +83,8 @@ class Pen:
                 Signal(drive.column, call("where", call("previous", started), moved, logged))
             )
         loop = [*plant, Signal(started, 1.0), *steps]
-        paths = played(loop, self.logs.actuators, self.axes, table, edges)
+        replayed = run_steps(loop, table, edges, self.logs.actuators)
+        paths = np.column_stack([replayed[axis] for axis in self.axes])
         gaps = [
             _gap(path, self.positions[run])
             for path, run in zip(np.split(paths, edges[1:-1]), runs, strict=True)

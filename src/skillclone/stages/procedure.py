@@ -9,15 +9,15 @@ import numpy as np
 from skillclone.controllers.machine import Counters, Stage, machine_steps
 from skillclone.controllers.steps import Step, needed_steps
 from skillclone.expr.nodes import Expr
+from skillclone.fitting.predictions import run_steps
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
-from skillclone.stages.actions import logged_actions
+from skillclone.stages.actions import episode_edges, logged_actions
 from skillclone.stages.drives import find_drives
 from skillclone.stages.machines import fit_machine
 from skillclone.stages.paths import path_stages
 from skillclone.stages.pauses import working_rows
 from skillclone.stages.pens import find_pen
-from skillclone.stages.playback import unexplained
 from skillclone.stages.tempo import at_one_tempo
 
 _MOST_ROWS = 30_000
@@ -97,9 +97,9 @@ def learn_procedure(
             stages, decisive = path, by_path < _ON_THE_PATH
     if not stages:
         return None
-    one_law_error = unexplained(steps_of(fitted.one_law, names.copy()), logs)
+    one_law_error = _unexplained(steps_of(fitted.one_law, names.copy()), logs)
     steps, sentences = steps_of(stages, names), tuple(stage.sentence for stage in stages)
-    error = unexplained(steps, logs)
+    error = _unexplained(steps, logs)
     if decisive or insist or error < _CLOSER * one_law_error:
         return Procedure(steps, len(stages), error, one_law_error, sentences, decisive)
     return None
@@ -114,3 +114,18 @@ def _sample(logs: Demonstrations) -> Demonstrations:
 
 def _lines(stages: Sequence[Stage]) -> int:
     return sum(1 + len(stage.law.formulas) + len(stage.exits) for stage in stages)
+
+
+def _unexplained(steps: Sequence[Step], logs: Demonstrations) -> float:
+    """The share of the varying actions' variance that the steps miss, in the median episode.
+
+    A machine that misses one switch is wrong for the rest of that log, which would swamp a mean.
+    """
+    edges, varied = episode_edges(logs), [a for a in logs.actions if np.ptp(logs.table[a])]
+    if not varied:
+        return 0.0
+    given = run_steps(steps, logs.table, edges, logs.actuators)
+    shares = np.mean(
+        [(given[a] - logs.table[a]) ** 2 / logs.table[a].var() for a in varied], axis=0
+    )
+    return float(np.median(np.add.reduceat(shares, edges[:-1]) / np.diff(edges)))

@@ -140,6 +140,22 @@ def _dot(left: Array, right: Array) -> float:
 
 
 @kernel
+def _shortlist(
+    promise: Array, favoured: Mask, first: bool, prices: Array, most: float
+) -> list[int]:
+    """The most promising features that cost under `most`, and for a `first` term the favoured."""
+    tried = [index for index in range(len(promise)) if first and favoured[index]]
+    for _ in range(_SHORTLIST):
+        best, found = 0.0, -1
+        for index in range(len(promise)):
+            if promise[index] > best and prices[index] < most and index not in tried:
+                best, found = promise[index], index
+        if found >= 0:
+            tried.append(found)
+    return tried
+
+
+@kernel
 def sparse_fit(
     features: Array,
     target: Array,
@@ -174,21 +190,20 @@ def sparse_fit(
         if loss < prices.min() + extra:
             break
         promise = _promise(features, chosen, target, weights if count else np.ones(len(target)))
-        tried = favoured & (count == 0)
-        promise[tried | (prices + extra >= loss)] = 0.0
-        for _ in range(_SHORTLIST):
-            tried[promise.argmax()] |= promise.max() > 0
-            promise[promise.argmax()] = 0.0
+        tried = _shortlist(promise, favoured, count == 0, prices, loss - extra)
         known, best, price = chosen, loss, 0.0
-        for feature in np.flatnonzero(tried):
+        for feature in tried:
             paired = count == 0 and damping[feature] >= 0
             trial = np.full(count + 1 + paired, damping[feature])
-            trial[:count], trial[count] = known, feature
+            for term in range(count + 1):
+                trial[term] = known[term] if term < count else feature
             fit = robust_fit(features, trial, target, low, high, noise)
-            loops = fit[0][1:] * feedback[trial]
-            stable = (loops.max() if paired else loops.sum()) <= 0
-            cost = prices[trial[count:]].sum() + extra
-            if stable and fit[1] + cost < best:
+            loop, cost = 0.0, extra
+            for term, index in enumerate(trial):
+                part = fit[0][term + 1] * feedback[index]
+                loop += max(part, 0.0) if paired else part  # a pair must each be stable
+                cost += prices[index] * (term >= count)
+            if loop <= 0 and fit[1] + cost < best:
                 chosen, price = trial, cost
                 gains, loss, weights = fit
                 best = loss + price

@@ -65,7 +65,8 @@ def _scan(features: Array, edges: Indices, early: Array, late_edges: Indices, la
             first = last = costs.argmin()
             while last + 1 < len(costs) and costs[last + 1] <= costs[first] + 1e-9:
                 last += 1
-            found[index] = costs[first], marks[first], marks[last + 1]
+            found[index, 0] = costs[first]
+            found[index, 1], found[index, 2] = marks[first], marks[last + 1]
     return found
 
 
