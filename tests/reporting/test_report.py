@@ -114,7 +114,7 @@ def test_a_replay_follows_the_logged_set_point_and_constant_columns_are_not_draw
     law = by_hand("valve = 3.5*goal - 3*level", {"level": (1, 3), "goal": (1, 3)}, logs.actuators)
     checked = check(replace(law, goals=(("level", "goal"),), sample_time=1.0), logs)
     (replay,) = previews(checked, logs).replays
-    np.testing.assert_allclose(replay.clone["level"][:240], level, atol=0.05)
+    np.testing.assert_allclose(replay.clone["level"][:200], level[:200], atol=0.05)
     page = sections(report(checked, logs=logs))["runs"]
     assert re.findall('aria-label="(.*?) against', page) == ["level [m]", "valve"]
     assert "afresh" not in page

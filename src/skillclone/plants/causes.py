@@ -8,7 +8,7 @@ from skillclone.plants.plant import Ending, Plant, units_of
 from skillclone.plants.success import Target
 from skillclone.wording import counted, joined
 
-_MOSTLY = 0.9
+_MOSTLY = 0.9  # the share of steps at a limit for an actuator to count as held there
 _MISHAPS = {
     Ending.DIVERGED: "the simulation diverged",
     Ending.UNDEFINED: "the rules gave no finite action",

@@ -33,7 +33,7 @@ def obstacle(plant: Plant, runs: Sequence[KeptRun]) -> str:
         return ""
     steps = [run.steps for run in runs]
     if sum(steps) < min(_FEWEST_STEPS, plant.steps / 2) or max(steps) < _SHORTEST_TRY * plant.steps:
-        return "These runs are too short to learn from. Play a longer one, as far as you can get."
+        return "These runs are too short to learn from. Play a longer one, more slowly if need be."
     if idle := [a.name for a in plant.actuators if all(a.name not in run.moved for run in runs)]:
         return f"No run moves {joined(idle)}. Play one in which you use every control."
     return ""

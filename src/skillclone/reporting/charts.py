@@ -100,15 +100,24 @@ class Chart:
 
 
 def line_chart(
-    above: str, below: str, curves: Sequence[Curve], *, words: Sequence[str] = ()
+    above: str,
+    below: str,
+    curves: Sequence[Curve],
+    *,
+    words: Sequence[str] = (),
+    whole: bool = False,
 ) -> Chart:
-    """`words` name the levels 0, 1, ... A curve of one point is a cross."""
+    """`words` name the levels 0, 1, ... A curve of one point is a cross.
+
+    A run that strays far from the others leaves the chart, unless it is to be drawn `whole`.
+    """
     with _axes() as axes:
         for curve in map(_thinned, curves):
             x, y = (np.where(abs(each) < _LARGEST, each, np.nan) for each in (curve.x, curve.y))
             _, colour, dashes, width = curve.stroke
             axes.plot(x, y, color=colour, ls=dashes, lw=width, **(_CROSS if len(x) == 1 else {}))
-        _contain_failures(axes, curves)
+        if not whole:
+            _contain_failures(axes, curves)
         if 0 < len(words) <= _MOST_WORDS:
             labels = [printable(word) for word in words]
             cut = [w if len(w) <= _LONGEST_WORD else w[: _LONGEST_WORD - 1] + "…" for w in labels]

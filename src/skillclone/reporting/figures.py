@@ -45,8 +45,9 @@ class Figures:
             curves = [self._over_time(run, name) for run in acted if name in run.table]
             if curves:
                 curves = _first_switches(curves) if actuator.levels else curves
-                chart = line_chart(self._label(name), self._time, curves, words=actuator.labels)
-                charts.append(chart)
+                axes = self._label(name), self._time
+                # An action cannot run away, and meeting its limit is often why a run fails.
+                charts.append(line_chart(*axes, curves, words=actuator.labels, whole=True))
         left_out = len(states[MOST_STATES:]) + len(self.controller.actions[MOST_ACTIONS:])
         return Histories(charts, left_out)
 

@@ -39,12 +39,12 @@ async function hear(news) {
   if (news.clone) panels.showClone(news.clone);
   if (news.status) {
     // Each run has new hands on the server, so a key held from before would be lit and do nothing.
-    if (news.status.phase !== status?.phase && news.status.phase !== "playing") controls.releaseAll();
+    if (![status?.phase, "playing"].includes(news.status.phase)) controls.releaseAll();
     status = news.status;
     panels.showStatus(status);
   }
   if (news.runs) runs.show(news.runs);
-  runs.showPhase(status.phase);
+  if (status) runs.showPhase(status.phase);
   if (news.scene) {
     panels.showScene(news.scene);
     controls.show(news.scene.actions);
