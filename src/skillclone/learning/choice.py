@@ -143,6 +143,9 @@ class _Chooser:
         )
         wins = [each for each in ranked if not plain or _beats(each, plain[0])]
         ranked = [*wins, *plain, *(e for e in ranked if all(e is not w for w in wins))]
+        if baselines and fits.loops and fits.is_loop and ranked[0].does_job(REPLAY) < 0.5:
+            # Nothing else holds up either, so the fault is more likely the model's.
+            return Choice((self._loops,), *accounts.of_loops(fits.loops))
         finalists = tuple(each.candidate for each in ranked)
         delay = fits.delay * (finalists[0].name != f"{_IMITATION}, with no delay")
         return Choice(finalists, *accounts.of_rehearsal(ranked, bool(wins and plain)), delay)
@@ -162,7 +165,7 @@ class _Chooser:
             steps = with_parameters(each.steps, study.logs)
             made.append(Candidate(f"{each.name}, tuned", each.method, steps))
         assert study.identified
-        if not (
+        if study.problem.novice or not (
             self._is_doubtful or (study.problem.guessed and study.identified.fit < _ALL_BUT_EXACT)
         ):
             return made
@@ -229,7 +232,8 @@ def _beats(tuned: Evidence, plain: Evidence) -> bool:
     keeps_up = tuned.does_job(REPLAY, FREE) >= plain.does_job(REPLAY, FREE) - _SLIPS
     keeps_up &= _strays(tuned) <= _strays(plain)
     cheaper = tuned.cost < plain.cost or _strays(tuned) < _strays(plain)
-    return keeps_up and cheaper and tuned.jobs_done.mean() >= _HOPELESS
+    hopeful = tuned.jobs_done.mean() >= _HOPELESS or tuned.problem.novice  # who is no fallback
+    return keeps_up and cheaper and hopeful
 
 
 def _strays(evidence: Evidence) -> bool:

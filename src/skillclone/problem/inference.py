@@ -45,7 +45,8 @@ def infer_problem(
     )
     variables, tolerances = _variables(logs, modes, windows), dict(stated.tolerances)
     goals = _resting_places(logs, variables, windows) if guessed and (modes or not finish) else {}
-    goals |= {name: variables[name].rest for name in tolerances if name in logs.states}
+    for each in (variables[name] for name in tolerances if name in logs.states):
+        goals[each.name] = 0.0 if each.low <= 0 <= each.high else each.rest
     logs = replace(logs, goals={**logs.goals, **goals, **logs.goals})
     variables = {
         name: replace(each, stated=tolerances.get(name))
@@ -53,7 +54,7 @@ def infer_problem(
     }
     lengths = np.diff(windows)[:, 0]
     steps = np.quantile(lengths, _USUAL_LENGTH) - 1
-    if finish or (logs.goals and ends_vary(logs)):
+    if finish or ends_vary(logs):
         # Episodes that were cut short say little about how long the job takes.
         steps = max(_SPARE_TIME * steps, _TIME_TO_SETTLE * bool(logs.goals))
     steps = int(np.clip(steps, _SHORTEST_RUN, _LONGEST_RUN))

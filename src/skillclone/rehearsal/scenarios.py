@@ -130,6 +130,7 @@ class _Draw:
         moves = share * variable.reach * self._either_way() * (self.rng.random(self.count) < _OFTEN)
         if not (self.problem.goals or variable.angle):
             low, high = max(low, variable.low), min(high, variable.high)
+        moves *= 1 if self.problem.goals else self._nearness
         return np.clip(logged + moves, low, high)
 
     def _near(
@@ -141,6 +142,11 @@ class _Draw:
 
     def _either_way(self) -> Array:
         return self.rng.uniform(-1, 1, self.count)
+
+    @cached_property
+    def _nearness(self) -> Array:
+        """Without a goal to return to, only starts near the logged ones lead along a like path."""
+        return self.rng.random(self.count) ** 2
 
     @cached_property
     def _read(self) -> list[str]:

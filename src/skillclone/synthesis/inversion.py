@@ -36,6 +36,7 @@ _QUICKEST = 0.4  # the share of the gap to an aim that one step may close
 _NOISE_SHARE = 0.1  # of a state's rate, that an observer may let through
 _SLOWEST_LEARNING, _QUICKEST_LEARNING = 0.02, 0.25  # in each step, where actions are prompt
 _NOISE_DEVIATIONS = 5.0
+_LIVELY = 0.95  # of its steps: a reading that changes this often is stuck if it does not
 
 
 @dataclass(frozen=True)
@@ -186,7 +187,8 @@ def _split(
 def _disturbance_observer(feedback: Feedback, state: str) -> Signal:
     """A running mean of the model's error in the state's rate.
 
-    Each step's error counts only up to what the actuators could cancel, so the mean is bounded.
+    Each step's error counts only up to what the actuators could cancel, so the mean is bounded,
+    and nothing is learned from a stuck sensor.
     It learns as quickly as it can while sensor noise stays a small part of the rate.
     """
     identified, plant = feedback.identified, feedback.identified.plant
@@ -204,4 +206,7 @@ def _disturbance_observer(feedback: Feedback, state: str) -> Signal:
     learned = product(
         [positive(significant(weight, 2), 2 * SPREAD, high=1), minus(surprise, before)]
     )
+    traces = identified.traces
+    if not equation.hidden and np.mean(np.diff(traces.signals[state]) != 0) > _LIVELY:
+        learned = call("where", call("ne", call("change", state), 0), learned, 0)
     return Signal(feedback.missed[state], total([before, learned]), _MODEL_NOTE)
