@@ -32,7 +32,7 @@ _SLIPS = 0.25  # the share of replays in which a clone may fail where the operat
 _HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
 _WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
 _ALL_BUT_EXACT = 0.97  # the fit of a model in which even a guessed job may be tuned for
-_STAGES_HELP = 0.7  # their error, against that of one law
+_PRIOR_OF_A_NOVICE = 0.2  # of the usual one
 _NEARLY_AS_WELL, _ALL_BUT_EXPLAINED = 1.5, 0.05  # a factor and a margin on an error in the actions
 
 
@@ -53,7 +53,7 @@ def choose(fits: Imitations, plant: LearnedPlant | None, progress: Progress) -> 
     """`plant` is None if there is no model to rehearse in."""
     study, settings, chooser = fits.study, fits.settings, _Chooser(fits, plant, progress)
     _refuse_the_impossible(study, settings)
-    if settings.method == "stages":
+    if settings.method == "stages" or chooser.stages_are_beyond_rehearsal:
         return chooser.staged()
     if settings.needs_plant:
         return chooser.tuned([]) if plant else chooser.local()
@@ -91,9 +91,18 @@ class _Chooser:
             return Choice((self._plain,), *accounts.of_imitation(fits.plain), fits.delay)
         return None
 
+    @property
+    def stages_are_beyond_rehearsal(self) -> bool:
+        """Whether the logs plainly show stages, and rehearsal is too unsure to overrule them."""
+        study = self.fits.study
+        sure = study.identified and not (
+            study.obstacle or study.problem.guessed or self._is_doubtful
+        )
+        return self._stages_are_plain and not (
+            sure and study.identified and study.identified.fit >= _ALL_BUT_EXACT
+        )
+
     def imitated(self) -> Choice:
-        if self._stages_explain_more:
-            return self.staged()
         return Choice((self._plain,), *accounts.of_imitation(self.fits.plain), self.fits.delay)
 
     def staged(self) -> Choice:
@@ -111,8 +120,10 @@ class _Chooser:
     def baselines(self) -> list[Candidate]:
         """The imitations that a tuned candidate must beat."""
         fits = self.fits
+        if self._stages_are_plain:
+            return [self._stages]
         if self._is_doubtful:
-            return [self.imitated().finalists[0]]
+            return [self._plain]
         baselines = [self._plain, *([self._stages] if fits.procedure else [])]
         if fits.delay:  # which must earn its place in closed loop
             prompt = fits.prompt.steps
@@ -124,7 +135,13 @@ class _Chooser:
         study, settings = fits.study, fits.settings
         assert plant and study.identified
         doubt = _PRIOR_FOR_DOUBT * max(_WELL_KNOWN - study.identified.fit, 0)
-        schedule = Schedule(prior=Schedule.prior + doubt) if settings.refine else UNTUNED
+        schedule = (
+            Schedule(
+                prior=Schedule.prior * (_PRIOR_OF_A_NOVICE if study.problem.novice else 1) + doubt
+            )
+            if settings.refine
+            else UNTUNED
+        )
         tuned = successive_halving(
             self._tunable(baselines),
             plant,
@@ -159,7 +176,12 @@ class _Chooser:
         if not baselines:
             return made
         fitted = [each for each in baselines if each.method == "stages" and not self._is_doubtful]
-        if fits.settings.method == "auto" and fits.settings.pace == "operator" and fits.loops:
+        if (
+            fits.settings.method == "auto"
+            and fits.settings.pace == "operator"
+            and fits.loops
+            and (fits.is_loop or self._is_doubtful)
+        ):
             fitted.append(self._bounded("incremental", "incremental", fits.loops.unlabelled))
         for each in fitted:
             steps = with_parameters(each.steps, study.logs)
@@ -200,14 +222,8 @@ class _Chooser:
         return bool(identified and identified.is_lagged)
 
     @property
-    def _stages_explain_more(self) -> bool:
-        procedure = self.fits.procedure
-        if procedure is None or procedure.error > _STAGES_HELP * procedure.one_law_error:
-            return False
-        return (
-            procedure.error
-            < _NEARLY_AS_WELL * self.fits.plain.attempts[0].error + _ALL_BUT_EXPLAINED
-        )
+    def _stages_are_plain(self) -> bool:
+        return bool(self.fits.procedure and self.fits.procedure.decisive)
 
     def _bounded(self, name: str, method: str, steps: Sequence[Step]) -> Candidate:
         study, names = self.fits.study, Names([*self.fits.study.logs.table, *targets_of(steps)])

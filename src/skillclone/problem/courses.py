@@ -110,4 +110,6 @@ def beside_logs(course: Course, problem: Problem, windows: Indices) -> Course:
         for name, origins in runs.course.origins.items()
         if not problem.goals
     }
+    if problem.cut_short:  # getting that far ended the episodes, so it is the aim from the start
+        reached = {name: each[-1:] for name, each in reached.items()}
     return replace(course, logged=logged, extents=reached)

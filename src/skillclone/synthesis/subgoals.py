@@ -77,6 +77,8 @@ def subgoal_candidates(
     most = min(_MOST_STAGES, settings.max_rules)
     plans = [plan for lead in leads for plan in fit.plans(lead, designs, most)]
     plans.sort(key=lambda plan: plan.cost)
+    if not plans:
+        return
     if asked:
         fewest = min(len(plans[0].stages), 2)
         best = {len(plan.stages): plan for plan in reversed(plans) if len(plan.stages) >= fewest}

@@ -25,7 +25,7 @@ class Schedule:
     """
 
     rounds: tuple[tuple[int, int], ...] = ((8, 6), (4, 14), (2, 24), (1, 50))
-    prior: float = 0.1
+    prior: float = 0.5
     population: int = 16
     prune: bool = True
 
