@@ -16,6 +16,7 @@ INPUT_NOTE = "How the references and outside inputs are moving"
 _NOISE_SHARE = 0.12  # of a hidden rate's deviation, that smoothing may leave
 _SLOWEST = 0.1
 _PERSISTENT = 0.8  # the correlation of a rate with itself a row later; less is steps or noise
+_REDUNDANT = 0.999  # the share of a rate that the level explains, as in a plain decay
 _PLAUSIBLE = 4.0  # times the greatest logged rate; beyond that a reading has jumped
 _NOISE_DEVIATIONS = 6.0
 
@@ -72,6 +73,10 @@ def input_rates(logs: Demonstrations, names: Names) -> list[Signal]:
             rate = difference_quotient(name, logs.sample_time, angle=name in angles)
             values = evaluate([rate], table, logs.edges)[:, 0]
             if values[rows] @ values[rows - 1] <= _PERSISTENT * values[rows] @ values[rows]:
+                break
+            level = table[name][rows] - table[name][rows].mean()
+            steps = values[rows] - values[rows].mean()
+            if (level @ steps) ** 2 > _REDUNDANT * (level @ level) * (steps @ steps) > 0:
                 break
             table[name := names.fresh(f"{source}_{kind}")] = values
             signals.append(Signal(name, bounded(rate, values[rows]), INPUT_NOTE))

@@ -31,7 +31,9 @@ def candidates_for(
     """`features` are the user's own, and `delay` is the operator's."""
     assert study.identified
     known = knowledge(study.problem.logs, features, settings, names)
-    feedback = feedback_for(study.identified, study.problem, known, delay, names)
+    feedback = feedback_for(
+        study.identified, study.problem, known, delay, names, tuned=settings.refine
+    )
     training = feedback.vocabulary.training_set(delay)
     candidates, aims = [*direct_candidates(feedback, training, settings)], {}
     # The rest invert the model or design on it, for which it must need no earlier rows.

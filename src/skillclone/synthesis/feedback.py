@@ -35,6 +35,7 @@ _LEAD = 0.8  # the share of a filter's lag that the plant model makes up for
 # A trim first adds up three times the error in one attempt, fades beyond a tenth of the reach,
 # and is bounded by a third of it.
 _TRIM_PACE, _TRIM_NEAR, _TRIM_BOUND = 3.0, 0.1, 0.3
+_TRIM_NEAR_UNTUNED = 0.015  # as a wider one overshoots, unless the law is tuned along with it
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,13 @@ class Feedback:
 
 
 def feedback_for(
-    identified: Identified, problem: Problem, known: Vocabulary, delay: int, names: Names
+    identified: Identified,
+    problem: Problem,
+    known: Vocabulary,
+    delay: int,
+    names: Names,
+    *,
+    tuned: bool,
 ) -> Feedback:
     """`known` is the user's knowledge, on the problem's logs."""
     logs, speeds = known.logs, identified.speeds.values()
@@ -109,9 +116,10 @@ def feedback_for(
     others = [*(feature for state, feature in own.items() if state not in steered), *known.features]
     caps = _caps(errors, others, problem, known, delay)
     signals, table = [], dict(known.logs.table)
+    near = _TRIM_NEAR if tuned else _TRIM_NEAR_UNTUNED
     for state, error in errors.items():
         gap = str(own[state])
-        signals += _gap(problem.variables[state], gap, error, caps[state], problem, names)
+        signals += _gap(problem.variables[state], gap, error, caps[state], near, problem, names)
         table[gap] = np.clip(evaluate([error], table)[:, 0], -caps[state], caps[state])
     vocabulary = replace(
         known,
@@ -124,7 +132,7 @@ def feedback_for(
 
 
 def _gap(
-    state: Variable, name: str, error: Expr, cap: float, problem: Problem, names: Names
+    state: Variable, name: str, error: Expr, cap: float, near: float, problem: Problem, names: Names
 ) -> list[Signal]:
     """The distance from the goal, capped and trimmed.
 
@@ -136,9 +144,9 @@ def _gap(
     idle = None if isinstance(state.goal, str) and not state.angle else np.inf
     limit = positive(cap, high=significant(_LARGEST_CAP * state.journey, 2), idle=idle)
     pace = positive(significant(_TRIM_PACE / problem.attempt_steps, 2), 2 * SPREAD)
-    near = positive(significant(_TRIM_NEAR * state.journey, 2), 2 * SPREAD)
+    width = positive(significant(near * state.journey, 2), 2 * SPREAD)
     bound = positive(significant(_TRIM_BOUND * state.journey, 2), 2 * SPREAD, idle=0.0)
-    fading = total([1.0, call("square", call("div", raw, near))])
+    fading = total([1.0, call("square", call("div", raw, width))])
     added = total([call("previous", trim), call("div", product([pace, raw]), fading)])
     capped = call("clip", raw, call("neg", limit), limit)
     return [
