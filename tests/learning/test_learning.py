@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from toy_logs import CART, cart_logs, final_miss
 
@@ -90,3 +91,20 @@ def test_each_built_in_plant_is_cloned(name, least):
 def test_impossible_options_are_refused_by_name(options, cause):
     with pytest.raises(skillclone.SkillcloneError, match=cause):
         skillclone.learn(cart_logs(), **CART, **options)
+
+
+def test_runs_that_stop_on_arrival_keep_their_path():
+    share = np.linspace(1, 0, 200)
+    logs = []
+    for size in (9.5, 10.0, 10.5):
+        x, y = -size * share, 0.3 * size * np.sin(2 * np.pi * share)
+        rates = {"vx": np.diff(x, append=0) / 0.05, "vy": np.diff(y, append=0) / 0.05}
+        logs.append(pd.DataFrame({"t": 0.05 * np.arange(200), "x": x, "y": y, **rates}))
+    controller = skillclone.learn(logs, time="t", actions=["vx", "vy"], goals={"x": 0, "y": 0})
+    run, path = controller.start(), [np.array([-10.0, 0.0])]
+    for _ in range(400):
+        actions = run.act({"x": path[-1][0], "y": path[-1][1]})
+        path.append(path[-1] + 0.05 * np.array([actions["vx"], actions["vy"]]))
+    heights = np.array(path)[:, 1]
+    assert heights.min() < -2 and heights.max() > 2
+    assert np.abs(path[-1]).max() < 0.3

@@ -29,6 +29,7 @@ from skillclone.tuning.halving import UNTUNED, Schedule, successive_halving
 
 _IMITATION = "plain imitation"
 _SLIPS = 0.25  # the share of replays in which a clone may fail where the operator did not
+_FEW_SLIPS = 0.05
 _HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
 _WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
 _ALL_BUT_EXACT = 0.97  # the fit of a model in which even a guessed job may be tuned for
@@ -159,6 +160,8 @@ class _Chooser:
             key=lambda e: (_strays(e), e.cost),
         )
         wins = [each for each in ranked if not plain or _beats(each, plain[0])]
+        if plain and self._stages_are_plain:
+            wins = [each for each in wins if _is_needed(each, plain[0])]
         ranked = [*wins, *plain, *(e for e in ranked if all(e is not w for w in wins))]
         if baselines and fits.loops and fits.is_loop and ranked[0].does_job(REPLAY) < 0.5:
             # Nothing else holds up either, so the fault is more likely the model's.
@@ -250,6 +253,15 @@ def _beats(tuned: Evidence, plain: Evidence) -> bool:
     cheaper = tuned.cost < plain.cost or _strays(tuned) < _strays(plain)
     hopeful = tuned.jobs_done.mean() >= _HOPELESS or tuned.problem.novice  # who is no fallback
     return keeps_up and cheaper and hopeful
+
+
+def _is_needed(tuned: Evidence, procedure: Evidence) -> bool:
+    """A procedure that the logs plainly show is given up only where it falls short."""
+    return bool(
+        _strays(procedure)
+        or tuned.does_job(REPLAY, FREE) > procedure.does_job(REPLAY, FREE) + _FEW_SLIPS
+        or tuned.jobs_done.mean() > procedure.jobs_done.mean() + _SLIPS
+    )
 
 
 def _strays(evidence: Evidence) -> bool:

@@ -15,7 +15,16 @@ from skillclone.problem.bounds import can_be_enforced
 from skillclone.problem.finish import Finish, find_finish
 from skillclone.problem.objective import with_objective
 from skillclone.problem.problem import Problem
-from skillclone.problem.variables import Attempts, Role, Variable, describe, endings_in, ends_vary
+from skillclone.problem.variables import (
+    Attempts,
+    Role,
+    Variable,
+    describe,
+    endings_in,
+    ends_vary,
+    goal_values,
+    is_paced,
+)
 from skillclone.settings import Pace
 
 _MOMENTS = 60  # at which a run is seen
@@ -57,6 +66,8 @@ def infer_problem(
     if finish or ends_vary(logs):
         # Episodes that were cut short say little about how long the job takes.
         steps = max(_SPARE_TIME * steps, _TIME_TO_SETTLE * bool(logs.goals))
+    elif _end_on_arrival(logs, variables, windows):
+        steps *= _SPARE_TIME
     steps = int(np.clip(steps, _SHORTEST_RUN, _LONGEST_RUN))
     stride = max(1, round(steps / _MOMENTS))
     conditions = {format_expr(test): test for test in stated.requirements}
@@ -90,6 +101,16 @@ def with_references(logs: Demonstrations) -> Demonstrations:
         if state and misses[state] < _TRACKS**2 * values.var():
             goals[state] = source
     return replace(logs.without([*map(str, goals.values())]), goals=goals)
+
+
+def _end_on_arrival(logs: Demonstrations, variables: dict[str, Variable], windows: Indices) -> bool:
+    """Whether most runs stop as they reach their goals, and so never show the stay there."""
+    there = np.ones(len(logs), dtype=bool)
+    for name, goal in logs.goals.items():
+        errors = distance(logs.table[name], goal_values(logs, goal), angle=name in logs.angles)
+        there &= np.abs(errors) <= variables[name].tolerance
+    late = [there[rows[-1]] and not there[rows[0]] for rows in endings_in(logs, windows)]
+    return bool(np.mean(late) > 0.5) and not is_paced(variables.values())
 
 
 def _windows(logs: Demonstrations) -> Indices:
