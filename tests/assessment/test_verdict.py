@@ -67,3 +67,25 @@ def test_a_loop_that_still_oscillates_is_not_trusted():
         skillclone.learn(log, time="t", actions="mv", goals={"pv": 1}).verdict.trust
         != "trustworthy"
     )
+
+
+def test_a_requirement_that_every_log_breaks_denies_trust():
+    logs = cart_logs(tremor=0.1)
+    slower = 0.7 * min(log.v.abs().max() for log in logs)
+    verdict = skillclone.learn(logs, **CART, requirements=f"abs(v) < {slower:.2f}").verdict
+    assert verdict.trust != "trustworthy"
+    assert "No logged run does the job" in " ".join(verdict.reasons)
+
+
+def test_a_guessed_aim_that_leaves_out_a_moved_state_is_not_trusted():
+    rng, logs = np.random.default_rng(0), []
+    for place in np.linspace(1, 3, 8):
+        x, lift, rows = 0.0, 0.0, []
+        for _ in range(150):
+            u, w = 2 * (place - x) + rng.normal(0, 0.05), 0.1 * place + rng.normal(0, 0.05)
+            rows.append((x, lift, place, u, w))
+            x, lift = x + 0.05 * u, lift + 0.05 * w
+        logs.append(pd.DataFrame(rows, columns=["x", "lift", "place", "u", "w"]))
+    verdict = skillclone.learn(logs, actions=["u", "w"]).verdict
+    assert verdict.trust != "trustworthy"
+    assert "also moved lift" in " ".join(verdict.reasons)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from skillclone.angles import distance
 from skillclone.assessment import sentences
 from skillclone.assessment.evidence import Evidence, Finding
 from skillclone.assessment.margins import stability
@@ -20,7 +21,6 @@ from skillclone.expr.printing import format_expr
 from skillclone.identification.modelling import excitation
 from skillclone.problem.problem import Problem
 from skillclone.problem.study import Study
-from skillclone.problem.variables import goal_values
 from skillclone.rehearsal.scenarios import CHANGED, FREE, NEW_GOAL, REPLAY, WIDER
 from skillclone.rehearsal.simulated import SimulatedPlant
 
@@ -28,9 +28,10 @@ _NEARLY_ALWAYS = 0.85  # the share of the runs from the logged starts that must 
 _SLIPS = 0.05  # in replay, beyond the share of the logs that fail it themselves
 _FRAGILE = 0.5  # the share of the other runs that may end far from their goals
 _TRUSTED_FIT, _LEAST_FIT = 0.85, 0.75  # on average, and for each state with a goal
-_CLOSE_FIT, _EXACT_FIT = 0.95, 0.99  # which make up for little excitation, and for a novice
+_CLOSE_FIT = 0.95  # which makes up for little excitation
 _ENOUGH_EXCITATION, _REACTION = 0.02, 2  # a share of an action's variance, and rows
 _TRUSTED_ROWS = 100
+_MOVED = 0.5  # of its range
 _STILL_OSCILLATES = 0.5  # the clone's unrest, against that of an operator who oscillates
 _TRY_IT = "Try it in a simulator before you rely on it."
 
@@ -152,10 +153,15 @@ def _hardly_excited(study: Study) -> list[str]:
     return [a for a in moved if excitation(logs, a, columns, _REACTION) < _ENOUGH_EXCITATION]
 
 
-def _goals_were_visited(problem: Problem) -> bool:
-    logs = problem.logs
-    errors = (logs.table[name] - goal_values(logs, goal) for name, goal in problem.goals.items())
-    return all(each.min() <= 0 <= each.max() for each in errors)
+def _moved_without_a_goal(problem: Problem) -> list[str]:
+    """The states that the runs leave far from where they found them, though no goal says so."""
+    firsts, ends = problem.windows.T
+    moved = []
+    for name in (each for each in problem.named("state") if each not in problem.goals):
+        state, values = problem.variables[name], problem.logs.table[name]
+        way = distance(values[ends - 1], values[firsts], angle=state.angle)
+        moved += [name] if np.median(np.abs(way)) > _MOVED * state.span else []
+    return moved
 
 
 def _gaps(study: Study) -> Iterator[str]:
@@ -169,11 +175,13 @@ def _gaps(study: Study) -> Iterator[str]:
         yield "The plant model is too rough to vouch for it."
     elif min(identified.fits) < _CLOSE_FIT and (steady := _hardly_excited(study)):
         yield f"{format_expr(steady[0])} hardly varies on its own, so its effect is unsure."
-    elif problem.novice and not (identified.fit >= _EXACT_FIT and _goals_were_visited(problem)):
-        yield "No logged run does the job, so none shows the plant as the clone drives it."
+    if problem.novice:
+        yield "No logged run does the job, so the clone may go where the logs show nothing."
     if not problem.has_aim:
         yield "Moving as the operator did is no proof of doing the job."
     elif problem.finish and not problem.finish.wanted:
         yield "The logs cannot show whether that ending is a success or a failure."
     elif problem.guessed and identified.is_lagged:
         yield "A guessed aim, in a model that only stands in for the plant, is too little to go by."
+    elif problem.guessed and not problem.finish and (moved := _moved_without_a_goal(problem)):
+        yield f"The operator also moved {format_expr(moved[0])}, which the guessed aim leaves out."

@@ -189,6 +189,8 @@ class _Chooser:
         for each in fitted:
             steps = with_parameters(each.steps, study.logs)
             made.append(Candidate(f"{each.name}, tuned", each.method, steps))
+        if study.problem.novice and self._stages_are_plain:  # which alone hold the operator's way
+            return [each for each in made if each.method == "stages"]
         assert study.identified
         if study.problem.novice or not (
             self._is_doubtful or (study.problem.guessed and study.identified.fit < _ALL_BUT_EXACT)

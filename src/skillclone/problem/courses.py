@@ -100,8 +100,8 @@ def beside_logs(course: Course, problem: Problem, windows: Indices) -> Course:
     kept = moments(problem.steps, problem.stride)[:, None] < np.diff(windows)[:, 0]
     kept &= course.kinds == 0
     for each in (problem.variables[name] for name in problem.goals):
-        tremor = min(each.wobble, each.tolerance)
-        kept &= measure("final error", each.name) <= _NEARLY * (each.tolerance + tremor)
+        near = max(each.tolerance, each.usual_tolerance)  # asking for more is no reason to stray
+        kept &= measure("final error", each.name) <= _NEARLY * (near + min(each.wobble, near))
     for text in problem.conditions.keys() - problem.enforced:
         kept &= measure("breach", text) <= 0
     logged = {name: np.where(kept, values[0], np.nan) for name, values in runs.values.items()}

@@ -82,12 +82,17 @@ class Variable:
 
     @property
     def tolerance(self) -> float:
-        """How near its goal the variable must stay: about as near as under the operator."""
+        """How near its goal the variable must stay."""
+        return self.stated or self.usual_tolerance
+
+    @property
+    def usual_tolerance(self) -> float:
+        """About as near as it stayed under the operator."""
         allowed = max(_MISSES_ALLOWED * self.miss, _TIGHTEST * self.reach)
         if not self.upset:
             arrived = self.miss < _ARRIVED * self.reach
             allowed = min(allowed, (_LOOSEST if arrived else _USUAL) * self.reach)
-        return self.stated or allowed
+        return allowed
 
 
 @dataclass(frozen=True)
