@@ -33,6 +33,7 @@ _FEW_SLIPS = 0.05
 _HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
 _WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
 _ALL_BUT_EXACT = 0.97  # the fit of a model in which even a guessed job may be tuned for
+_EXACT = 0.99  # the fit of each state
 _PRIOR_OF_A_NOVICE = 0.2  # of the usual one
 _NEARLY_AS_WELL, _ALL_BUT_EXPLAINED = 1.5, 0.05  # a factor and a margin on an error in the actions
 
@@ -95,13 +96,15 @@ class _Chooser:
     @property
     def stages_are_beyond_rehearsal(self) -> bool:
         """Whether the logs plainly show stages, and rehearsal is too unsure to overrule them."""
-        study = self.fits.study
-        sure = study.identified and not (
-            study.obstacle or study.problem.guessed or self._is_doubtful
-        )
-        return self._stages_are_plain and not (
-            sure and study.identified and study.identified.fit >= _ALL_BUT_EXACT
-        )
+        study, identified = self.fits.study, self.fits.study.identified
+        if not (self._stages_are_plain and self.plant and identified and not study.obstacle):
+            return self._stages_are_plain
+        if not (study.problem.guessed or identified.is_lagged) and identified.fit >= _ALL_BUT_EXACT:
+            return False
+        # One run can be cut into stages that are no procedure, and an exact model hides no contact.
+        exact = min(identified.fits) >= _EXACT and not identified.is_lagged
+        refutable = study.problem.has_aim and (exact or study.logs.episode_count == 1)
+        return not (refutable and assess(self._stages, self.plant, CHOOSING).does_job(REPLAY) < 0.5)
 
     def imitated(self) -> Choice:
         return Choice((self._plain,), *accounts.of_imitation(self.fits.plain), self.fits.delay)
