@@ -192,7 +192,9 @@ class _Chooser:
         for each in fitted:
             steps = with_parameters(each.steps, study.logs)
             made.append(Candidate(f"{each.name}, tuned", each.method, steps))
-        if study.problem.novice and self._stages_are_plain:  # which alone hold the operator's way
+        arrived = all(each.miss <= each.usual_tolerance for each in self._steered)
+        if study.problem.novice and arrived and self._stages_are_plain:
+            # The logs only break a requirement, and the stages alone hold their way to the goal.
             return [each for each in made if each.method == "stages"]
         assert study.identified
         if study.problem.novice or not (
