@@ -118,7 +118,7 @@ def _doubts(evidence: Evidence) -> Iterator[str]:
         evidence.runs.course.kinds == REPLAY,
     )
     switched = any(each.levels for each in evidence.problem.logs.actuators)  # which must cycle
-    for state in (evidence.problem.variables[n] for n in evidence.problem.goals if not switched):
+    for state in [] if switched else evidence.problem.steered:
         unrest = np.median(measure("unrest", state.name)[0, replays])
         if state.oscillates and not unrest < _STILL_OSCILLATES * state.wobble:
             yield f"{format_expr(state.name)} still oscillates as the logs end, and in replay."

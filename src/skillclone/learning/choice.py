@@ -15,7 +15,6 @@ from skillclone.problem.bounds import with_bounds
 from skillclone.problem.dynamics import CHOOSING
 from skillclone.problem.parameters import settled
 from skillclone.problem.study import Study
-from skillclone.problem.variables import Variable
 from skillclone.program.builder import Names
 from skillclone.rehearsal.learned import LearnedPlant
 from skillclone.rehearsal.scenarios import FREE, REPLAY
@@ -28,6 +27,7 @@ from skillclone.tuning.candidate import Candidate
 from skillclone.tuning.halving import UNTUNED, Schedule, successive_halving
 
 _IMITATION = "plain imitation"
+_PROMPT_IMITATION = f"{_IMITATION}, with no delay"
 _SLIPS = 0.25  # the share of replays in which a clone may fail where the operator did not
 _FEW_SLIPS = 0.05
 _HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
@@ -88,7 +88,8 @@ class _Chooser:
         fits = self.fits
         if fits.loops and fits.is_loop and self._holds_up(loops := self._loops):
             return Choice((loops,), *accounts.of_loops(fits.loops))
-        calm = all(v.miss <= v.tolerance or v.wobble <= v.tolerance / 3 for v in self._steered)
+        steered = fits.study.problem.steered
+        calm = all(v.miss <= v.tolerance or v.wobble <= v.tolerance / 3 for v in steered)
         if calm and fits.is_exact and self._holds_up(self._plain):
             return Choice((self._plain,), *accounts.of_imitation(fits.plain), fits.delay)
         return None
@@ -97,7 +98,7 @@ class _Chooser:
     def stages_are_beyond_rehearsal(self) -> bool:
         """Whether the logs plainly show stages, and rehearsal is too unsure to overrule them."""
         study, identified = self.fits.study, self.fits.study.identified
-        if not (self._stages_are_plain and self.plant and identified and not study.obstacle):
+        if not (self._stages_are_plain and self.plant and identified):
             return self._stages_are_plain
         if not (study.problem.guessed or identified.is_lagged) and identified.fit >= _ALL_BUT_EXACT:
             return False
@@ -126,12 +127,12 @@ class _Chooser:
         fits = self.fits
         if self._stages_are_plain:
             return [self._stages]
-        if self._is_doubtful:
+        if self._is_lagged:
             return [self._plain]
         baselines = [self._plain, *([self._stages] if fits.procedure else [])]
         if fits.delay:  # which must earn its place in closed loop
             prompt = fits.prompt.steps
-            baselines.append(self._bounded(f"{_IMITATION}, with no delay", "direct", prompt))
+            baselines.append(self._bounded(_PROMPT_IMITATION, "direct", prompt))
         return baselines
 
     def tuned(self, baselines: list[Candidate]) -> Choice:
@@ -170,7 +171,7 @@ class _Chooser:
             # Nothing else holds up either, so the fault is more likely the model's.
             return Choice((self._loops,), *accounts.of_loops(fits.loops))
         finalists = tuple(each.candidate for each in ranked)
-        delay = fits.delay * (finalists[0].name != f"{_IMITATION}, with no delay")
+        delay = fits.delay * (finalists[0].name != _PROMPT_IMITATION)
         return Choice(finalists, *accounts.of_rehearsal(ranked, bool(wins and plain)), delay)
 
     def _tunable(self, baselines: Sequence[Candidate]) -> list[Candidate]:
@@ -181,24 +182,24 @@ class _Chooser:
         made = [self._bounded(each.name, each.method, each.steps) for each in made]
         if not baselines:
             return made
-        fitted = [each for each in baselines if each.method == "stages" and not self._is_doubtful]
+        fitted = [each for each in baselines if each.method == "stages" and not self._is_lagged]
         if (
             fits.settings.method == "auto"
             and fits.settings.pace == "operator"
             and fits.loops
-            and (fits.is_loop or self._is_doubtful)
+            and (fits.is_loop or self._is_lagged)
         ):
             fitted.append(self._bounded("incremental", "incremental", fits.loops.unlabelled))
         for each in fitted:
             steps = with_parameters(each.steps, study.logs)
             made.append(Candidate(f"{each.name}, tuned", each.method, steps))
-        arrived = all(each.miss <= each.usual_tolerance for each in self._steered)
+        arrived = all(each.miss <= each.usual_tolerance for each in study.problem.steered)
         if study.problem.novice and arrived and self._stages_are_plain:
             # The logs only break a requirement, and the stages alone hold their way to the goal.
             return [each for each in made if each.method == "stages"]
         assert study.identified
         if study.problem.novice or not (
-            self._is_doubtful or (study.problem.guessed and study.identified.fit < _ALL_BUT_EXACT)
+            self._is_lagged or (study.problem.guessed and study.identified.fit < _ALL_BUT_EXACT)
         ):
             return made
         # A weak law can pass in a model that is wrong, or at a job that was misread.
@@ -221,12 +222,7 @@ class _Chooser:
         return self._bounded("incremental", "incremental", self.fits.loops.steps)
 
     @property
-    def _steered(self) -> list["Variable"]:
-        problem = self.fits.study.problem
-        return [problem.variables[name] for name in problem.goals]
-
-    @property
-    def _is_doubtful(self) -> bool:
+    def _is_lagged(self) -> bool:
         """Whether the model only stands in for equations that could not be found."""
         identified = self.fits.study.identified
         return bool(identified and identified.is_lagged)

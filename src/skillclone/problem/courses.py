@@ -99,7 +99,7 @@ def beside_logs(course: Course, problem: Problem, windows: Indices) -> Course:
     measure = problem.measures(runs)
     kept = moments(problem.steps, problem.stride)[:, None] < np.diff(windows)[:, 0]
     kept &= course.kinds == 0
-    for each in (problem.variables[name] for name in problem.goals):
+    for each in problem.steered:
         near = max(each.tolerance, each.usual_tolerance)  # asking for more is no reason to stray
         kept &= measure("final error", each.name) <= _NEARLY * (near + min(each.wobble, near))
     for text in problem.conditions.keys() - problem.enforced:

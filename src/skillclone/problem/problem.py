@@ -87,6 +87,11 @@ class Problem:
         return {name: each.goal for name, each in self.variables.items() if each.goal is not None}
 
     @property
+    def steered(self) -> list[Variable]:
+        """The variables that have goals."""
+        return [self.variables[name] for name in self.goals]
+
+    @property
     def has_aim(self) -> bool:
         """Whether there is more to do than to move as the operator did."""
         return bool(self.goals or self.finish)
