@@ -70,8 +70,10 @@ class Settings:
             )
         if self.simulator_settings and self.simulator is None:
             raise OptionError("Starts, goals and parameters can be set only with a simulator.")
-        if self.method not in ("auto", "indirect") and (self.dependent or self.dynamics == "local"):
-            raise OptionError("Dependent variables and dynamics belong to the indirect method.")
+        if self.dependent and self.method not in ("auto", "indirect", "stages"):
+            raise OptionError("Dependent variables belong to the indirect method, or to stages.")
+        if self.dynamics == "local" and self.method not in ("auto", "indirect"):
+            raise OptionError("Local dynamics belong to the indirect method.")
         if self.model == "rules" and self.needs_plant:
             raise OptionError(
                 "Rule lists choose actions directly. Use the direct method with them."

@@ -45,6 +45,16 @@ def test_the_switch_is_found_and_stages_only_advance(staged):
     assert 1 < stages[2] == stages[3] <= stages[4]
 
 
+def test_it_reads_and_runs_as_a_procedure(staged):
+    assert "stage 2:  # Regulate x " in str(staged)
+    assert "go to 2 if abs(x - x_goal) < " in str(staged)
+    run, stages = staged.start(), []
+    for _ in range(1000):  # a trolley that is stuck
+        run.act({"x": 0, "v": 0, "x_goal": 10})
+        stages.append(run.stage)
+    assert stages[100] == 1 < stages[-1]
+
+
 @pytest.mark.parametrize("goal", [-12, 2, 16])
 def test_subgoals_move_with_the_goal(staged, goal):
     result = skillclone.evaluate(
@@ -60,7 +70,7 @@ def test_auto_tries_stages_only_where_the_operator_had_them():
     )
     for plant, expected in ((Trolley(), True), (steady, False)):
         names = [each.name for each in clone_of(plant).verdict.contenders]
-        assert any(name.startswith("subgoals") for name in names) == expected
+        assert any(name.startswith(("subgoals", "stages")) for name in names) == expected
 
 
 def test_a_task_with_no_resting_goal_is_refused():

@@ -22,7 +22,9 @@ def test_the_kernel_matches_a_plain_search(warp):
     runs, logged = 4 * rng.normal(size=(3, 2, 12, 4)), 4 * rng.normal(size=(3, 12, 4))
     logged[:, 8:, 1] = logged[:, :, 2] = np.nan
     sizes, angles = np.array([9.0, 20, 30]), np.array([True, False, False])
-    found = path_distances(runs, logged, sizes, angles, warp)
+    found = path_distances(
+        runs.transpose(3, 1, 2, 0) / sizes, logged.T / sizes, 2 * np.pi * angles / sizes, warp
+    ).T
     for member, scenario in np.ndindex(2, 4):
         expected = naive(runs[:, member, :, scenario], logged[:, :, scenario], sizes, angles, warp)
         assert found[:, member, scenario] == pytest.approx(expected)
@@ -33,7 +35,5 @@ def test_a_late_run_is_nearer_than_one_that_cuts_the_corner():
     late = np.clip(progress - 0.08, 0, 1)
     logged = np.array([progress, np.sin(np.pi * progress) ** 4])
     runs = np.array([[late, progress], [np.sin(np.pi * late) ** 4, 0 * progress]])
-    _, height = path_distances(
-        runs[..., None], logged[..., None], np.ones(2), np.zeros(2, bool), 15
-    )
+    _, height = path_distances(runs.transpose(1, 2, 0)[None], logged.T[None], np.zeros(2), 15).T
     assert height[0, 0] < 0.12 < 0.3 < height[1, 0]

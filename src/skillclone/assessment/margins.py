@@ -12,7 +12,6 @@ from skillclone.controllers.local_inverse import LocalInverse
 from skillclone.controllers.machine import Machine, find_machine
 from skillclone.controllers.steps import Signal, Step
 from skillclone.controllers.verdict import Margin
-from skillclone.expr.nodes import Call
 from skillclone.expr.numbers import significant
 from skillclone.problem.study import Study
 
@@ -71,17 +70,10 @@ def _held_in(number: int, machine: Machine, steps: Sequence[Step], study: Study)
     for step in steps:
         if step.targets == (machine.stage,):
             yield Signal(machine.stage, float(number))
-        elif isinstance(step, Signal) and _is_clock(step, machine):
+        elif isinstance(step, Signal) and machine.is_clock(step):
             yield Signal(step.name, float(study.problem.steps))
         else:
             yield step
-
-
-def _is_clock(signal: Signal, machine: Machine) -> bool:
-    match signal.expr:
-        case Call("add", (Call("where", (Call("eq", (stage, _)), _, 0.0)), 1.0)):
-            return stage == machine.stage
-    return False
 
 
 def _of_one_law(

@@ -46,7 +46,8 @@ def judge(study: Study, steps: Sequence[Step], evidence: Evidence | None) -> Ver
     loop = stability(study, steps)
     doubts, gaps = [*_doubts(evidence), *loop.doubts], [*_gaps(study)]
     assert study.identified
-    excused = bool(doubts) and study.identified.is_lagged and _lost(evidence, REPLAY) < _FRAGILE
+    mild = study.problem.guessed or _lost(evidence, REPLAY) < _FRAGILE
+    excused = bool(doubts) and study.identified.is_lagged and mild
     if excused:
         gaps.append("That may be the fault of the model, which only stands in for the plant.")
     trust: Trust = "doubtful" if doubts and not excused else "unchecked" if gaps else "trustworthy"

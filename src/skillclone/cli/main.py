@@ -73,7 +73,7 @@ def main() -> None:
     if sys.stdout and sys.stderr:
         _reserve_standard_output()
     # Importing makes many objects that live for good. Sweeping them often, and at exit, is wasted.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     try:
         app()

@@ -93,6 +93,12 @@ class Machine:
     law: Law
     steps: tuple[Step, ...]
 
+    def is_clock(self, signal: Signal) -> bool:
+        match signal.expr:
+            case Call("add", (Call("where", (Call("eq", (stage, _)), _, 0.0)), 1.0)):
+                return stage == self.stage
+        return False
+
     def lines(self, level_text: LevelText) -> Iterator[str]:
         name = format_expr(self.stage)
         for number, stage in enumerate(self.stages, 1):
@@ -120,10 +126,7 @@ def _machine(law: Law, stage: Signal, signals: dict[str, Signal]) -> Machine | N
     assert isinstance(law.model, Split)
     leaves = list(branches(law.model))
     choices, last = _choices(stage.expr)
-    # Tuning writes the signal of a stage without exits in as the number that it is.
-    afters = [
-        signals.get(n) if isinstance(n, str) else Signal("", n) for n in (*choices.values(), last)
-    ]
+    afters = [signals.get(str(name)) for name in (*choices.values(), last)]
     start = call("max", call("previous", stage.name), 1)
     was = next((name for name, signal in signals.items() if signal.expr == start), "")
     numbers = range(1, len(leaves))

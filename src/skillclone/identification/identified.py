@@ -12,7 +12,7 @@ from skillclone.arrays import Array, Mask
 from skillclone.dynamics.model import PlantModel
 from skillclone.expr.nodes import Expr, names_in
 from skillclone.expr.operators import has_memory
-from skillclone.fitting.examples import Examples, folds
+from skillclone.fitting.examples import Examples
 from skillclone.fitting.selection import least_squares
 from skillclone.identification.equations import FittedRate
 from skillclone.identification.traces import Traces
@@ -23,7 +23,6 @@ from skillclone.program.tables import evaluate
 FOLDS = 3
 _DROWNED = 0.3  # noise, against the deviation of a state's change over the horizon
 _SLIGHT, _NEARLY_STRAIGHT = 0.04, 0.15  # of a rate's deviation
-_FOLD_SHIFT = 1.2  # a resampled model moves up to this far along each fold's own change
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Identified:
     speeds: dict[str, str]
     traces: Traces
 
-    @property
+    @cached_property
     def is_lagged(self) -> bool:
         """Whether the model reads earlier rows, so that its states alone do not fix a rate."""
         return any(has_memory(each.rate.expr()) for each in self.plant.equations)
@@ -170,13 +169,3 @@ class Identified:
         slopes = [term.coefficient for term in self.plant.equation(name).rate.terms[:1]]
         in_rows = self.plant.sample_time == 1 and name not in self.speeds.values()
         return in_rows or bool(np.allclose(slopes, 1, atol=0.05))
-
-    def resample(self, name: str, count: int, rng: np.random.Generator) -> Array:
-        """Coefficients that the logs support about as well, as (draw, feature)."""
-        rate, fold = self.rates[name], folds(self.logs.episode_of_row, FOLDS)
-        best = rate.coefficients()
-        shifts = np.array([rate.coefficients(fold != each) - best for each in range(FOLDS)])
-        residual = np.std(rate.target - rate.columns @ best)
-        noise = residual * rng.standard_normal((len(rate.target), count))
-        by_fold = rng.uniform(-_FOLD_SHIFT, _FOLD_SHIFT, (count, FOLDS)) @ shifts
-        return best + by_fold + least_squares(rate.columns, noise, rate.ridge).T

@@ -24,6 +24,7 @@ _USABLE_FIT = 0.72
 _CLEARLY_BETTER = 0.05  # in fit, for a later kind of model to displace an earlier
 _LEAST_EXCITATION = 1e-5  # of an action's variance, beyond what the states explain
 _ROWS_FOR_EACH_STATE = 10
+_STILL, _UNDER_WAY = 0.05, 0.7  # of the farthest that a state moves from its start
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,33 @@ def model_plant(traces: Traces, columns: list[Column], names: Names) -> Modellin
         return Modelling(None, "No state shows a clear response to the actions.")
     kinds = [partial(_sparse, traces, columns, names)] * bool(columns)
     kinds += [partial(_with_means, traces, columns, names)] * (0 < len(columns) <= _FEW_STATES)
-    if sum(1 + column.lacks_rate for column in columns) <= _MANY_STATES:
+    few = sum(1 + column.lacks_rate for column in columns) <= _MANY_STATES
+    if few and (traces.logs.goals or not _shows_contact(traces)):
         kinds.append(partial(_lagged, traces))
-    else:  # equations would take long, and could serve only to steer to a goal
+    else:  # equations would take long or be false, and could serve only to steer to a goal
         kinds = [partial(_lagged, traces), *(kinds if traces.logs.goals else [])]
     best = Modelling(None)
     for kind in kinds:
         if _merit(best) < GOOD_FIT and _merit(rival := kind()) > _merit(best) + _CLEARLY_BETTER:
             best = rival
     return best
+
+
+def _shows_contact(traces: Traces) -> bool:
+    """Whether, in most runs, some state lies still until another has come a long way.
+
+    So does a thing that is pushed or picked up, and no smooth equation tells when it will move.
+    """
+    logs = traces.logs
+    states, firsts = logs.columns([*traces.signals]), logs.edges[:-1]
+    moved = np.abs(states - states[firsts][logs.stretch_of_row])
+    farthest = np.maximum.reduceat(moved, firsts)
+    shares = moved / np.where(farthest > 0, farthest, 1)[logs.stretch_of_row]
+    waiting = (shares < _STILL) & (shares > _UNDER_WAY).any(axis=1, keepdims=True)
+    unmoved = np.cumsum(shares >= _STILL, axis=0)
+    waiting &= unmoved == unmoved[firsts][logs.stretch_of_row]
+    waited = np.logical_or.reduceat(waiting, firsts) & (farthest > 0)
+    return len(firsts) > 1 and bool((waited.mean(axis=0) > 0.5).any())
 
 
 def _sparse(traces: Traces, columns: list[Column], names: Names) -> Modelling:

@@ -64,14 +64,14 @@ class Traces:
 
         A reading that creeps up to a goal also ends on one value, but by its smallest step.
         """
-        signal, goal = side * self.signals[name], self.logs.goals.get(name, np.nan)
+        signal = side * self.signals[name]
         values = np.unique(signal)
         arriving = (signal == values[-1]) & (self.logs.rows_before > 0)
         steps = np.diff(signal, prepend=0)[arriving]
         steps, end = steps[steps > 0], side * float(values[-1])
         if len(steps) < _ARRIVALS_AT_A_STOP or len(values) < _DISTINCT_SHARE * len(signal):
             return None
-        aimed = np.any((self.logs.table[goal] if isinstance(goal, str) else goal) == end)
+        aimed = name in self.logs.goals and np.any(self.logs.aim(name) == end)
         abrupt = np.median(steps) > _ABRUPT * (values[-1] - values[-2])
         return end if abrupt and not aimed else None
 

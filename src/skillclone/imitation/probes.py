@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from skillclone.angles import distance
 from skillclone.fitting.cuts import thinned
 from skillclone.fitting.descent import saturation
 from skillclone.fitting.examples import folds
@@ -76,9 +75,8 @@ def _is_running_plant(logs: Demonstrations) -> bool:
         return False
     firsts = np.cumsum(lengths) - lengths
     stepped = np.diff(logs.columns(logs.goal_columns), axis=0)[logs.rows_before[1:] > 0].any()
-    for state, goal in logs.goals.items() if not stepped else ():
-        aim = logs.table[goal] if isinstance(goal, str) else goal
-        error = np.abs(distance(logs.table[state], aim, angle=state in logs.angles))
+    for state in logs.goals if not stepped else ():
+        error = np.abs(logs.error(state))
         later = error[logs.rows_before >= lengths[logs.episode_of_row] // 2]
         if np.median(error[firsts]) > _JOURNEY * later.max(initial=0):
             return False

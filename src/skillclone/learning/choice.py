@@ -1,7 +1,7 @@
 """Which candidate to ship: a machine's own law, an imitation, or a tuned one that beats both."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from skillclone.assessment.evidence import Evidence, assess
@@ -18,7 +18,7 @@ from skillclone.problem.study import Study
 from skillclone.program.builder import Names
 from skillclone.rehearsal.learned import LearnedPlant
 from skillclone.rehearsal.scenarios import FREE, REPLAY
-from skillclone.settings import Progress, Settings
+from skillclone.settings import Method, Progress, Settings
 from skillclone.synthesis.catalogue import candidates_for
 from skillclone.synthesis.local import unrehearsed
 from skillclone.synthesis.restraint import with_modes
@@ -33,7 +33,6 @@ _FEW_SLIPS = 0.05
 _HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
 _WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
 _ALL_BUT_EXACT = 0.97  # the fit of a model in which even a guessed job may be tuned for
-_EXACT = 0.99  # the fit of each state
 _PRIOR_OF_A_NOVICE = 0.2  # of the usual one
 _NEARLY_AS_WELL, _ALL_BUT_EXPLAINED = 1.5, 0.05  # a factor and a margin on an error in the actions
 
@@ -55,15 +54,13 @@ def choose(fits: Imitations, plant: LearnedPlant | None, progress: Progress) -> 
     """`plant` is None if there is no model to rehearse in."""
     study, settings, chooser = fits.study, fits.settings, _Chooser(fits, plant, progress)
     _refuse_the_impossible(study, settings)
-    if settings.method == "stages" or chooser.stages_are_beyond_rehearsal:
-        return chooser.staged()
     if settings.needs_plant:
-        return chooser.tuned([]) if plant else chooser.local()
+        return chooser.designed() if plant else chooser.local()
+    if settings.method == "stages" or (fits.procedure and fits.procedure.decisive):
+        return chooser.staged()
     if settings.pace == "operator" and (kept := chooser.machine_law()):
         return kept
-    if plant is None or not settings.is_free:
-        return chooser.imitated()
-    return chooser.tuned(chooser.baselines())
+    return chooser.one_law() if plant and settings.is_free else chooser.imitated()
 
 
 def _refuse_the_impossible(study: Study, settings: Settings) -> None:
@@ -94,25 +91,40 @@ class _Chooser:
             return Choice((self._plain,), *accounts.of_imitation(fits.plain), fits.delay)
         return None
 
-    @property
-    def stages_are_beyond_rehearsal(self) -> bool:
-        """Whether the logs plainly show stages, and rehearsal is too unsure to overrule them."""
-        study, identified = self.fits.study, self.fits.study.identified
-        if not (self._stages_are_plain and self.plant and identified):
-            return self._stages_are_plain
-        if not (study.problem.guessed or identified.is_lagged) and identified.fit >= _ALL_BUT_EXACT:
-            return False
-        # One run can be cut into stages that are no procedure, and an exact model hides no contact.
-        exact = min(identified.fits) >= _EXACT and not identified.is_lagged
-        refutable = study.problem.has_aim and (exact or study.logs.episode_count == 1)
-        return not (refutable and assess(self._stages, self.plant, CHOOSING).does_job(REPLAY) < 0.5)
-
     def imitated(self) -> Choice:
         return Choice((self._plain,), *accounts.of_imitation(self.fits.plain), self.fits.delay)
 
     def staged(self) -> Choice:
-        assert self.fits.procedure
-        return Choice((self._stages,), *accounts.of_procedure(self.fits.procedure))
+        """Stages that the logs plainly show stand, unless a model that can tell finds them wanting.
+
+        They are then tuned. A single law displaces them only if it does what they still cannot.
+        """
+        fits, problem = self.fits, self.fits.study.problem
+        assert fits.procedure
+        found = Choice((self._stages,), *accounts.of_procedure(fits.procedure))
+        if not (self.plant and fits.settings.refine and problem.has_aim):
+            return found
+        evidence = assess(self._stages, self.plant, CHOOSING)
+        # One run can be cut into stages that are no procedure.
+        refuted = evidence.does_job(REPLAY) < 0.5 and (
+            self._is_close or fits.study.logs.episode_count == 1
+        )
+
+        def lapses(tuned: Evidence | None = None) -> bool:
+            manner = (tuned.success(REPLAY) if tuned else 1) - evidence.success(REPLAY)
+            return manner > _SLIPS or _falls_short(evidence, tuned)
+
+        if not (refuted or (self._is_close and lapses())):
+            return found
+        ranked = self._ranked([evidence], self._candidates("stages"), lapses)
+        # A single law can seem to do a guessed job. And where the logs arrive, but break a
+        # requirement, the stages alone hold their way to the goal.
+        arrived = all(each.miss <= each.usual_tolerance for each in problem.steered)
+        contested = refuted or not (problem.guessed or (problem.novice and arrived))
+        if fits.settings.method == "auto" and contested and _falls_short(best := ranked[0]):
+            laws = self._credible(self._candidates("auto"), [self._stages])
+            ranked = [*self._ranked([best], laws, lambda law: _falls_short(best, law)), *ranked[1:]]
+        return found if ranked[0] is evidence else self._of(ranked, beat_imitation=True)
 
     def local(self) -> Choice:
         study = self.fits.study
@@ -122,90 +134,88 @@ class _Chooser:
         )
         return Choice((only,), *accounts.of_unrehearsed(only))
 
-    def baselines(self) -> list[Candidate]:
-        """The imitations that a tuned candidate must beat."""
-        fits = self.fits
-        if self._stages_are_plain:
-            return [self._stages]
-        if self._is_lagged:
-            return [self._plain]
-        baselines = [self._plain, *([self._stages] if fits.procedure else [])]
-        if fits.delay:  # which must earn its place in closed loop
-            prompt = fits.prompt.steps
-            baselines.append(self._bounded(_PROMPT_IMITATION, "direct", prompt))
-        return baselines
+    def one_law(self) -> Choice:
+        """The tuned law that did best, if it beats the imitations."""
+        fits, plant, settings = self.fits, self.plant, self.fits.settings
+        assert plant
+        baselines, made = [self._plain], self._candidates(settings.method)
+        if fits.procedure and not self._is_lagged:
+            baselines.append(self._stages)
+            made += self._candidates("stages")
+        if fits.delay and not self._is_lagged:  # which must earn its place in closed loop
+            baselines.append(self._bounded(_PROMPT_IMITATION, "direct", fits.prompt.steps))
+        free = settings.method == "auto" and settings.pace == "operator"
+        if free and fits.loops and (fits.is_loop or self._is_lagged):
+            steps = with_parameters(fits.loops.unlabelled, fits.study.logs)
+            made.append(self._bounded("incremental, tuned", "incremental", steps))
+        plain = [assess(each, plant, CHOOSING) for each in baselines]
+        ranked = self._ranked(plain, self._credible(made, baselines))
+        if fits.loops and fits.is_loop and ranked[0].does_job(REPLAY) < 0.5:
+            # Nothing else holds up either, so the fault is more likely the model's.
+            return Choice((self._loops,), *accounts.of_loops(fits.loops))
+        return self._of(ranked, beat_imitation=ranked[0].candidate not in baselines)
 
-    def tuned(self, baselines: list[Candidate]) -> Choice:
-        fits, plant = self.fits, self.plant
-        study, settings = fits.study, fits.settings
-        assert plant and study.identified
-        doubt = _PRIOR_FOR_DOUBT * max(_WELL_KNOWN - study.identified.fit, 0)
-        schedule = (
-            Schedule(
-                prior=Schedule.prior * (_PRIOR_OF_A_NOVICE if study.problem.novice else 1) + doubt
-            )
-            if settings.refine
-            else UNTUNED
+    def designed(self) -> Choice:
+        """The best of the kind that the user asked for, which no imitation is."""
+        ranked = self._ranked([], self._candidates(self.fits.settings.method))
+        return self._of(ranked, beat_imitation=False)
+
+    def _of(self, ranked: Sequence[Evidence], *, beat_imitation: bool) -> Choice:
+        finalists = tuple(each.candidate for each in ranked)
+        delay = self.fits.delay * (finalists[0].name != _PROMPT_IMITATION)
+        return Choice(finalists, *accounts.of_rehearsal(ranked, beat_imitation), delay)
+
+    def _candidates(self, method: Method) -> list[Candidate]:
+        fits, settings = self.fits, replace(self.fits.settings, method=method)
+        assert self.plant
+        procedure = None if settings.needs_plant else fits.procedure
+        made = candidates_for(
+            fits.study,
+            self.plant,
+            fits.features,
+            procedure,
+            fits.delay,
+            settings,
+            fits.names.copy(),
         )
-        tuned = successive_halving(
-            self._tunable(baselines),
+        return [self._bounded(each.name, each.method, each.steps) for each in made]
+
+    def _credible(self, made: list[Candidate], baselines: list[Candidate]) -> list[Candidate]:
+        """A weak law can pass in a model that is wrong, or at a job that was misread. There, only
+        laws that fit the operator's actions about as well as the `baselines` may be tuned."""
+        problem = self.fits.study.problem
+        if problem.novice or self._is_close or not (self._is_lagged or problem.guessed):
+            return made
+        bound = _NEARLY_AS_WELL * min(map(self._error, baselines)) + _ALL_BUT_EXPLAINED
+        direct = [each for each in made if each.method == "direct" and self._error(each) <= bound]
+        return [each for each in made if each in direct or (each.method != "direct" and direct)]
+
+    def _ranked(
+        self,
+        baselines: Sequence[Evidence],
+        candidates: Sequence[Candidate],
+        needed: Callable[[Evidence], bool] = lambda tuned: True,
+    ) -> list[Evidence]:
+        """Tune the candidates. Those that are `needed` and beat the baselines come before them."""
+        plant, study, settings = self.plant, self.fits.study, self.fits.settings
+        assert plant and study.identified
+        prior = Schedule.prior * (_PRIOR_OF_A_NOVICE if study.problem.novice else 1)
+        prior += _PRIOR_FOR_DOUBT * max(_WELL_KNOWN - study.identified.fit, 0)
+        tuners = successive_halving(
+            candidates,
             plant,
-            schedule,
+            Schedule(prior=prior) if settings.refine else UNTUNED,
             seed=settings.seed,
             workers=settings.workers,
             progress=lambda done: self.progress("Rehearsing the candidates", 0.35 + 0.6 * done),
         )
-        ranked = sorted(
-            (Evidence(each.result(), plant.problem, plant.kinds, each.runs) for each in tuned),
-            key=_strays,
-        )
-        plain = sorted(
-            (assess(each, plant, CHOOSING) for each in baselines),
-            key=lambda e: (_strays(e), e.cost),
-        )
-        wins = [each for each in ranked if not plain or _beats(each, plain[0])]
-        if plain and self._stages_are_plain:
-            wins = [each for each in wins if _is_needed(each, plain[0])]
-        ranked = [*wins, *plain, *(e for e in ranked if all(e is not w for w in wins))]
-        if baselines and fits.loops and fits.is_loop and ranked[0].does_job(REPLAY) < 0.5:
-            # Nothing else holds up either, so the fault is more likely the model's.
-            return Choice((self._loops,), *accounts.of_loops(fits.loops))
-        finalists = tuple(each.candidate for each in ranked)
-        delay = fits.delay * (finalists[0].name != _PROMPT_IMITATION)
-        return Choice(finalists, *accounts.of_rehearsal(ranked, bool(wins and plain)), delay)
-
-    def _tunable(self, baselines: Sequence[Candidate]) -> list[Candidate]:
-        fits, study = self.fits, self.fits.study
-        assert self.plant
-        names = fits.names.copy()
-        made = candidates_for(study, self.plant, fits.features, fits.delay, fits.settings, names)
-        made = [self._bounded(each.name, each.method, each.steps) for each in made]
-        if not baselines:
-            return made
-        fitted = [each for each in baselines if each.method == "stages" and not self._is_lagged]
-        if (
-            fits.settings.method == "auto"
-            and fits.settings.pace == "operator"
-            and fits.loops
-            and (fits.is_loop or self._is_lagged)
-        ):
-            fitted.append(self._bounded("incremental", "incremental", fits.loops.unlabelled))
-        for each in fitted:
-            steps = with_parameters(each.steps, study.logs)
-            made.append(Candidate(f"{each.name}, tuned", each.method, steps))
-        arrived = all(each.miss <= each.usual_tolerance for each in study.problem.steered)
-        if study.problem.novice and arrived and self._stages_are_plain:
-            # The logs only break a requirement, and the stages alone hold their way to the goal.
-            return [each for each in made if each.method == "stages"]
-        assert study.identified
-        if study.problem.novice or not (
-            self._is_lagged or (study.problem.guessed and study.identified.fit < _ALL_BUT_EXACT)
-        ):
-            return made
-        # A weak law can pass in a model that is wrong, or at a job that was misread.
-        bound = _NEARLY_AS_WELL * min(map(self._error, baselines)) + _ALL_BUT_EXPLAINED
-        direct = [each for each in made if each.method == "direct" and self._error(each) <= bound]
-        return [each for each in made if each in direct or (each.method != "direct" and direct)]
+        tuned = [Evidence(each.result(), plant.problem, plant.kinds, each.runs) for each in tuners]
+        plain = sorted(baselines, key=lambda each: (_strays(each), each.cost))
+        wins, losses = list[Evidence](), list[Evidence]()
+        for each in sorted(tuned, key=_strays):
+            won = not plain or (_beats(each, plain[0]) and needed(each))
+            (wins if won else losses).append(each)
+        return [*wins, *plain, *losses]
 
     @cached_property
     def _plain(self) -> Candidate:
@@ -228,8 +238,10 @@ class _Chooser:
         return bool(identified and identified.is_lagged)
 
     @property
-    def _stages_are_plain(self) -> bool:
-        return bool(self.fits.procedure and self.fits.procedure.decisive)
+    def _is_close(self) -> bool:
+        """Whether the model is equations that hide next to nothing, and so no contact."""
+        identified = self.fits.study.identified
+        return bool(identified and not identified.is_lagged and identified.fit >= _ALL_BUT_EXACT)
 
     def _bounded(self, name: str, method: str, steps: Sequence[Step]) -> Candidate:
         study, names = self.fits.study, Names([*self.fits.study.logs.table, *targets_of(steps)])
@@ -258,12 +270,13 @@ def _beats(tuned: Evidence, plain: Evidence) -> bool:
     return keeps_up and cheaper and hopeful
 
 
-def _is_needed(tuned: Evidence, procedure: Evidence) -> bool:
-    """A procedure that the logs plainly show is given up only where it falls short."""
+def _falls_short(machine: Evidence, rival: Evidence | None = None) -> bool:
+    """Whether the `rival`, or else a flawless controller, does the job clearly more often."""
+    near, anywhere = (rival.does_job(REPLAY, FREE), rival.jobs_done.mean()) if rival else (1, 1)
     return bool(
-        _strays(procedure)
-        or tuned.does_job(REPLAY, FREE) > procedure.does_job(REPLAY, FREE) + _FEW_SLIPS
-        or tuned.jobs_done.mean() > procedure.jobs_done.mean() + _SLIPS
+        _strays(machine)
+        or near > machine.does_job(REPLAY, FREE) + _FEW_SLIPS
+        or anywhere > machine.jobs_done.mean() + _SLIPS
     )
 
 

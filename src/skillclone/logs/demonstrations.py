@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from msgspec import structs
 
+from skillclone.angles import distance
 from skillclone.arrays import Array, Indices, Mask
 from skillclone.controllers.schema import Actuator
 from skillclone.errors import LogError
@@ -104,6 +105,15 @@ class Demonstrations:
     def columns(self, names: tuple[str, ...] | list[str]) -> Array:
         """The named columns as (row, name)."""
         return np.array([self.table[name] for name in names]).reshape(len(names), len(self)).T
+
+    def aim(self, state: str) -> Array:
+        """The state's goal in each row."""
+        goal = self.goals[state]
+        return self.table[goal] if isinstance(goal, str) else np.full(len(self), goal)
+
+    def error(self, state: str) -> Array:
+        """The state less its goal in each row; for an angle, the shorter way round."""
+        return distance(self.table[state], self.aim(state), angle=state in self.angles)
 
     def without(self, names: Collection[str]) -> Demonstrations:
         """With the named columns no longer among the states."""

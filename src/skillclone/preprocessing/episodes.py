@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from skillclone.angles import distance
 from skillclone.arrays import Array, Mask
 from skillclone.fitting.selection import least_squares
 from skillclone.logs.demonstrations import Demonstrations
@@ -56,9 +55,7 @@ def _final_misses(logs: Demonstrations) -> np.ndarray:
     ends = np.cumsum(lengths := np.bincount(logs.episode_of_row))
     ending = np.arange(len(logs)) >= (ends - np.maximum(lengths // 20, 1))[logs.episode_of_row]
     squares = np.zeros(len(logs))
-    for state, goal in logs.goals.items():
-        aim = logs.table[goal] if isinstance(goal, str) else goal
-        error = distance(logs.table[state], aim, angle=state in logs.angles)
+    for error in map(logs.error, logs.goals):
         squares += (error / (np.abs(error).max() or 1)) ** 2
     return np.sqrt(
         np.bincount(logs.episode_of_row, squares * ending)

@@ -22,7 +22,6 @@ from skillclone.problem.variables import (
     describe,
     endings_in,
     ends_vary,
-    goal_values,
     is_paced,
 )
 from skillclone.settings import Pace
@@ -106,9 +105,8 @@ def with_references(logs: Demonstrations) -> Demonstrations:
 def _end_on_arrival(logs: Demonstrations, variables: dict[str, Variable], windows: Indices) -> bool:
     """Whether most runs stop as they reach their goals, and so never show the stay there."""
     there = np.ones(len(logs), dtype=bool)
-    for name, goal in logs.goals.items():
-        errors = distance(logs.table[name], goal_values(logs, goal), angle=name in logs.angles)
-        there &= np.abs(errors) <= variables[name].tolerance
+    for name in logs.goals:
+        there &= np.abs(logs.error(name)) <= variables[name].tolerance
     late = [there[rows[-1]] and not there[rows[0]] for rows in endings_in(logs, windows)]
     return bool(np.mean(late) > 0.5) and not is_paced(variables.values())
 

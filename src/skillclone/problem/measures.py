@@ -82,15 +82,18 @@ class Measures:
         if not logged:
             return np.zeros_like(self._runs.values[variable.name][:, 0])
         compared = [self._variables[name] for name in logged]
-        runs = np.array([self._runs.values[name] for name in logged])
-        sizes, angles = (
-            np.array(each) for each in zip(*((v.span, v.angle) for v in compared), strict=True)
+        sizes = np.array([each.span for each in compared])
+        theirs = np.array([*logged.values()]).T
+        lanes = np.flatnonzero(~np.isnan(theirs[:, :, 0]).all(axis=1))
+        ours = np.array([self._runs.values[name][..., lanes] for name in logged])
+        distances = np.zeros((len(theirs), ours.shape[1], len(compared)))
+        distances[lanes] = path_distances(
+            np.divide(ours.transpose(3, 1, 2, 0), sizes, order="C"),
+            np.divide(theirs[lanes], sizes, order="C"),
+            np.array([2 * np.pi * each.angle for each in compared]) / sizes,
+            0 if is_paced(self._variables.values()) else int(_WARP * theirs.shape[1]),
         )
-        warp = 0 if is_paced(self._variables.values()) else int(_WARP * runs.shape[2])
-        distances = path_distances(runs, np.array([*logged.values()]), sizes, angles, warp)
-        self._figures |= {
-            ("path", name): each for name, each in zip(logged, distances, strict=True)
-        }
+        self._figures |= {("path", n): d for n, d in zip(logged, distances.T, strict=True)}
         return self._figures["path", variable.name]
 
     def _sloth(self, variable: Variable) -> Array:
@@ -115,17 +118,19 @@ class Measures:
         if variable.name not in self._errors:
             goal = self._runs.course.goals.get(variable.name, variable.rest)
             values = self._runs.values[variable.name]
+            goal = np.asarray(goal, values.dtype)
             self._errors[variable.name] = distance(values, goal, angle=variable.angle)
         return self._errors[variable.name]
 
     def _beyond(self, variable: Variable, side: int) -> Array:
-        course, errors = self._runs.course, side * self._distance(variable)
-        begun = side * course.origins.get(variable.name, np.zeros(1))
-        bound = np.maximum(begun, 0)
+        course, errors = self._runs.course, self._distance(variable)
+        bound = np.maximum(side * course.origins.get(variable.name, np.zeros(1)), 0)
         if not course.goals:
-            bound = np.maximum(
-                bound, side * ((variable.low, variable.high)[side > 0] - variable.rest)
-            )
+            logged = (variable.low, variable.high)[side > 0] - variable.rest
+            bound = np.maximum(bound, side * logged)
         elif variable.goal is None:  # where it rests may depend on the goal
-            bound = np.maximum(bound, np.minimum(errors[:, -1:], errors[:, -2:-1]))
-        return np.maximum((errors - bound).max(axis=1), 0)
+            bound = np.maximum(bound, (side * errors[:, -2:]).min(axis=1, keepdims=True))
+        if bound.shape[-2:-1] not in ((), (1,)):  # each attempt has a bound of its own
+            errors, bound = errors - (side * bound).astype(errors.dtype), np.zeros(1)
+        farthest = errors.max(axis=1, keepdims=True) if side > 0 else -errors.min(1, keepdims=True)
+        return np.maximum(farthest - bound, 0)[:, 0]

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
+from skillclone.controllers.machine import find_machine
 from skillclone.controllers.steps import Law, Signal, Step, needed_steps, reads_of, targets_of
 from skillclone.expr.nodes import Call, Expr, Parameter, product, total, walk
 from skillclone.models.formulas import Linear, Term
@@ -43,7 +44,8 @@ def settled(
             return aliases.get(expr, expr)
         return float(numbers.get(expr, expr) if isinstance(expr, Parameter) else expr)
 
-    for signal in (step for step in steps if isinstance(step, Signal)):
+    staged = machine.steps if (machine := find_machine(steps)) else ()  # which hold its sentences
+    for signal in (step for step in steps if isinstance(step, Signal) and step not in staged):
         if signal.name not in actions and not isinstance(expr := settle(signal.expr), Call):
             aliases[signal.name] = expr
     kept = [step for step in steps if step.targets[0] not in aliases]

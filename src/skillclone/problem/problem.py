@@ -124,15 +124,17 @@ class Problem:
 
     def term_costs(self, runs: Trajectories) -> dict[str, Array]:
         """Each term's cost, as (member, scenario)."""
-        measure, costs = self.measures(runs), {}
-        for term in self.terms:
-            with np.errstate(all="ignore"):
-                squares = sum(
-                    (np.maximum(measure(*of) - allowed * runs.course.slack, 0) / scale) ** 2
-                    for *of, scale, allowed in term.residuals
-                )
-            costs[term.name] = term.weight * np.log1p(np.fmin(squares, _WORST))
-        return costs
+        residuals = [each for term in self.terms for each in term.residuals]
+        measure, slack = self.measures(runs), runs.course.slack
+        figures = np.array([measure(*each[:2]) for each in residuals])
+        scales, allowed = np.array([each[2:] for each in residuals]).T[..., None, None]
+        firsts = np.cumsum([0, *(len(term.residuals) for term in self.terms[:-1])])
+        with np.errstate(all="ignore"):
+            squares = np.add.reduceat(
+                (np.maximum(figures - allowed * slack, 0) / scales) ** 2, firsts
+            )
+        costs = np.log1p(np.fmin(squares, _WORST))
+        return {term.name: term.weight * c for term, c in zip(self.terms, costs, strict=True)}
 
     def checks(self, runs: Trajectories) -> dict[Requirement, Mask]:
         """Whether each requirement is met, as (member, scenario)."""

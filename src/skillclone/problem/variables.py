@@ -143,10 +143,6 @@ def endings_in(logs: Demonstrations, windows: Indices) -> list[Indices]:
     return [a + rows for a, b in windows for rows in Attempts.under(references[a:b]).endings]
 
 
-def goal_values(logs: Demonstrations, goal: str | float) -> Array:
-    return logs.table[goal] if isinstance(goal, str) else np.full(len(logs), goal)
-
-
 def describe(logs: Demonstrations, name: str, role: Role, endings: list[Indices]) -> Variable:
     values, angle, goal = logs.table[name], name in logs.angles, logs.goals.get(name)
     last = np.concatenate(endings)
@@ -154,7 +150,7 @@ def describe(logs: Demonstrations, name: str, role: Role, endings: list[Indices]
     about = distance(values, mean, angle=angle)
     rest = rounded(mean, about[last].std() / 2 + _TIGHTEST * np.abs(about).max() / 2)
     rest = goal if isinstance(goal, float) else rest
-    aim = goal_values(logs, rest if goal is None else goal)
+    aim = np.full(len(logs), rest) if goal is None else logs.aim(name)
     error = distance(values, aim, angle=angle)
     travel = max(np.ptp(aim[rows]) for rows in endings) / 2  # of a reference that keeps moving
     miss = float(np.sqrt(np.median([np.mean(error[rows] ** 2) for rows in endings])))

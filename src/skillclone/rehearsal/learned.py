@@ -7,9 +7,9 @@ import numpy as np
 from skillclone.arrays import Indices
 from skillclone.controllers.steps import Step
 from skillclone.identification.forecasts import one_step_errors
-from skillclone.problem.dynamics import CHOOSING, REPORTING
+from skillclone.problem.dynamics import REPORTING
 from skillclone.problem.study import Study
-from skillclone.rehearsal.perturbation import changed_plants
+from skillclone.rehearsal.perturbation import Perturbation
 from skillclone.rehearsal.rollout import Batch, Rollout
 from skillclone.rehearsal.scenarios import FREE, KINDS, REPLAY, draw_scenarios
 
@@ -35,27 +35,30 @@ class LearnedPlant:
         assert study.identified
         self.study, self.problem, self._identified = study, study.problem, study.identified
         self._errors = one_step_errors(self._identified, self.problem.logs)
-        rng, windows = np.random.default_rng(seed), self.problem.windows
-        every = np.arange(len(KINDS))
-        tuned = np.delete(windows, slice(_HELD_OUT_EVERY - 1, None, _HELD_OUT_EVERY), axis=0)
-        tuned = _repeated(tuned, _TUNING_BATCHES * _WINDOWS_TO_TUNE, rng)
-        self._batches = {
-            number: self._batch(each, np.delete(every, FREE), rng)
-            for number, each in enumerate(np.split(tuned, _TUNING_BATCHES))
-        }
-        for number in (CHOOSING, REPORTING):
-            self._batches[number] = self._batch(
-                _repeated(windows, _WINDOWS_TO_JUDGE, rng), every, rng
-            )
+        self._seed, self._batches = seed, dict[int, Batch]()
+        self._perturbation = Perturbation(self._identified, self.problem)
 
     def close(self, steps: Sequence[Step]) -> Rollout:
         return Rollout(self.study, steps, self.batch)
 
     def batch(self, number: int) -> Batch:
-        return self._batches[number if number < 0 else number % _TUNING_BATCHES]
+        """Each is drawn when it is first needed, from a seed of its own."""
+        number = number if number < 0 else number % _TUNING_BATCHES
+        return self._batches.get(number) or self._batches.setdefault(number, self._drawn(number))
 
-    def _batch(self, windows: Indices, kinds: Indices, rng: np.random.Generator) -> Batch:
+    def _windows(self, number: int, rng: np.random.Generator) -> Indices:
+        windows = self.problem.windows
+        if number < 0:
+            return np.resize(rng.permutation(windows), (_WINDOWS_TO_JUDGE, 2))
+        tuned = np.delete(windows, slice(_HELD_OUT_EVERY - 1, None, _HELD_OUT_EVERY), axis=0)
+        shuffled = np.random.default_rng(self._seed).permutation(tuned)
+        return shuffled[(number * _WINDOWS_TO_TUNE + np.arange(_WINDOWS_TO_TUNE)) % len(tuned)]
+
+    def _drawn(self, number: int) -> Batch:
         identified, problem = self._identified, self.problem
+        rng = np.random.default_rng([self._seed, number - REPORTING])
+        kinds = np.delete(np.arange(len(KINDS)), [FREE] if number >= 0 else [])
+        windows = self._windows(number, rng)
         scenarios = draw_scenarios(identified, problem, windows, kinds, rng)
         rows, replayed = scenarios.rows, scenarios.course.kinds == REPLAY
         within = replayed & (np.diff(rows, axis=0, append=rows[-1:] + 1) > 0)
@@ -67,14 +70,10 @@ class LearnedPlant:
                 noises[each.name] = np.where(within, problem.noise[each.name][rows], drawn)
         severity = np.array(_SEVERITIES)[scenarios.course.kinds]
         severity *= 1.0 if problem.goals else _SEVERITY_WITHOUT_GOALS
+        lags = rng.uniform(0, _EXTRA_LAG, len(replayed)) * (scenarios.course.kinds > FREE)
         return Batch(
             scenarios,
             np.stack([*scenarios.inputs.values(), *errors.values(), *noises.values()], axis=1),
-            changed_plants(identified, problem, severity, rng),
-            promptness=1
-            - rng.uniform(0, _EXTRA_LAG, len(replayed)) * (scenarios.course.kinds > FREE),
+            self._perturbation.plants(severity, rng),
+            promptness=1 - lags,
         )
-
-
-def _repeated(windows: Indices, count: int, rng: np.random.Generator) -> Indices:
-    return np.resize(rng.permutation(windows), (count, 2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from skillclone.expr.nodes import Expr, Parameter, call, product, substitute, to
 from skillclone.identification.forecasts import recalled
 from skillclone.models.formulas import Term
 from skillclone.problem.conditions import margin
-from skillclone.problem.dynamics import CHOOSING
+from skillclone.problem.dynamics import REPORTING
 from skillclone.problem.parameters import parameters_in
 from skillclone.problem.study import Study
 from skillclone.problem.trajectories import Trajectories
@@ -25,7 +26,9 @@ from skillclone.rehearsal.scenarios import Scenarios
 from skillclone.rehearsal.standins import stand_in
 from skillclone.rehearsal.trigonometry import with_polynomials
 
-_BLOCK = 64  # the lanes that the kernel runs best together
+_BLOCK = 512  # bytes of each register, for the lanes that the kernel runs best together
+_CACHE_LINE = 64  # bytes
+_WELL_SCALED = 100.0  # a variable's size, against its reach, up to which single precision serves
 _TYPICAL_WORK = 100_000  # instructions in one run
 _SLOW_INSTRUCTION, _OVERHEAD = 40, 30  # in plain instructions
 
@@ -44,6 +47,10 @@ class Batch:
     coefficients: Coefficients
     promptness: Array
 
+    @cached_property
+    def single_feed(self) -> Array:
+        return self.feed.astype(np.float32)
+
 
 class Rollout:
     """A `ClosedLoop`. It is compiled once, for any parameters and any batch."""
@@ -56,7 +63,7 @@ class Rollout:
         self._promptness = Parameter(1.0)
         self._weights = {
             (name, feature): Parameter(0.0)
-            for name, drawn in batches(CHOOSING).coefficients.items()
+            for name, drawn in batches(REPORTING).coefficients.items()
             for feature in drawn
         }
         self._builder, self._step = self._opened(steps := [*study.memories, *steps])
@@ -66,6 +73,10 @@ class Rollout:
         self._bytecode = compile_program(with_polynomials(self._program))
         self.parameters = [p for p in parameters_in(steps) if p in self._bytecode.registers]
         self._initial: dict[int, Array] = {}
+        self._is_well_scaled = all(
+            max(-each.low, each.high) <= _WELL_SCALED * each.reach
+            for each in study.problem.variables.values()
+        )
 
     @property
     def effort(self) -> float:
@@ -77,13 +88,15 @@ class Rollout:
         """A `stride` other than the problem's gives runs to draw, which cannot be measured."""
         problem, bytecode, chosen = self._study.problem, self._bytecode, self._batches(batch)
         stride, lanes = stride or problem.stride, len(chosen.promptness)
-        count = len(values) * lanes
-        member, lane = np.divmod(np.arange(-(-count // _BLOCK) * _BLOCK) % count, lanes)
-        registers = self._registers(chosen)[:, lane]
+        # Single precision runs twice as fast. It only guides the search: nothing is judged in it.
+        feed = chosen.single_feed if batch >= 0 and self._is_well_scaled else chosen.feed
+        count, width = len(values) * lanes, _BLOCK // feed.itemsize
+        member, lane = np.divmod(np.arange(-(-count // width) * width) % count, lanes)
+        registers = self._registers(batch)[:, lane]
         registers[[bytecode.registers[each] for each in self.parameters]] = values[member].T
-        blocks = np.ascontiguousarray(registers.reshape(len(registers), -1, _BLOCK).swapaxes(0, 1))
-        record = np.empty((len(blocks), problem.steps // stride, bytecode.output_count, _BLOCK))
-        kernel.sweep(bytecode.code, blocks, chosen.feed, record, stride)
+        blocks = _aligned(registers.reshape(len(registers), -1, width).swapaxes(0, 1), feed.dtype)
+        shape = len(blocks), problem.steps // stride, bytecode.output_count, width
+        kernel.sweep(bytecode.code, blocks, feed, record := np.empty(shape, feed.dtype), stride)
         outputs = record.transpose(2, 1, 0, 3).reshape(*record.shape[2:0:-1], -1)[..., :count]
         outputs = outputs.reshape(*outputs.shape[:2], len(values), lanes).swapaxes(1, 2)
         totals = dict(zip(self._totals, outputs[len(self._values) :, :, -1], strict=True))
@@ -94,9 +107,9 @@ class Rollout:
         tracks = dict(zip(self._values, outputs, strict=False))
         return Trajectories(chosen.scenarios.course, tracks, totals)
 
-    def _registers(self, batch: Batch) -> Array:
-        """Every register as each scenario begins, as (register, scenario)."""
-        if id(batch) in self._initial:
+    def _registers(self, number: int) -> Array:
+        """Every register as each scenario of a batch begins, as (register, scenario)."""
+        if id(batch := self._batches(number)) in self._initial:
             return self._initial[id(batch)]
         logs, firsts = self._study.problem.logs, batch.scenarios.rows[0]
         known: dict[str | Parameter, Array] = {self._promptness: batch.promptness}
@@ -194,3 +207,13 @@ class Rollout:
             totals["travel", action] = summed(call("abs", call("change", kept)))
             totals["moves", action] = summed(call("ne", call("change", kept), 0))
         return values, totals
+
+
+def _aligned(values: Array, kind: np.dtype) -> Array:
+    """A copy that begins on a cache line. The kernel's vectors would otherwise straddle two."""
+    room = np.empty(values.size + _CACHE_LINE, kind)
+    first = -room.ctypes.data % _CACHE_LINE // room.itemsize
+    copy = room[first : first + values.size].reshape(values.shape)
+    with np.errstate(over="ignore"):
+        copy[...] = values
+    return copy

@@ -101,7 +101,10 @@ def _formulas(
         terms = [Term(1.0, resets[actuator.name])] if actuator.name in resets else []
         terms += [Term(t.coefficient, instead.get(t.feature, t.feature)) for t in linear.terms]
         linear = Linear(tuple(terms), linear.intercept)
-        if linear.terms and (low, high) != (actuator.low, actuator.high):
-            linear = Linear((Term(1.0, call("clip", linear.expr(), low, high)),))
+        own = {"max": low} if low != actuator.low else {}
+        own |= {"min": high} if high != actuator.high else {}
+        if linear.terms and own:
+            bound = "clip" if len(own) > 1 else next(iter(own))
+            linear = Linear((Term(1.0, call(bound, linear.expr(), *own.values())),))
         formulas.append(linear)
     return tuple(formulas)

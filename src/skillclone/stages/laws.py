@@ -1,6 +1,6 @@
 """Each stage's law: for every action, a constant or a few relations with their gains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,7 @@ class Evidence:
 
     actions: Actions
     relations: Relations
+    _fitted: dict[tuple[int, ...], StageLaw] = field(default_factory=dict, init=False)
 
     @cached_property
     def unit(self) -> float:
@@ -68,9 +69,16 @@ class Evidence:
         ramps = np.array([[each.ramp] for each in law])
         return self.actions.losses(self.wishes(law, rows) + ramps * clock, rows)
 
-    def fit(self, rows: Indices, clock: Array, most_rows: int = _ROWS_TO_FIT) -> StageLaw:
+    def fit(self, rows: Indices, clock: Array) -> StageLaw:
         """The law that best explains `rows`, in which the stage's clock reads `clock`."""
-        picks = np.linspace(0, len(rows) - 1, min(len(rows), most_rows)).astype(np.int64)
+        picks = np.linspace(0, len(rows) - 1, min(len(rows), _ROWS_TO_FIT)).astype(np.int64)
+        # The search leaves most stages as they were.
+        key = len(rows), hash(rows.tobytes()), hash(clock[picks].tobytes())
+        if key not in self._fitted:
+            self._fitted[key] = self._fit(rows, picks, clock)
+        return self._fitted[key]
+
+    def _fit(self, rows: Indices, picks: Indices, clock: Array) -> StageLaw:
         features = self._features(rows[picks], clock[picks])
         share, actions, relations = len(picks) / len(rows), self.actions, self.relations
         law = []

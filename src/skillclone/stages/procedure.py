@@ -57,7 +57,7 @@ def learn_procedure(
     *,
     features: Sequence[Expr] = (),
     most_stages: int = 12,
-    seed: int = 0,
+    other_lines: int = 0,
     insist: bool = False,
 ) -> Procedure | None:
     """Learn the stages of a skill, or return None where one law does the job.
@@ -67,14 +67,14 @@ def learn_procedure(
         names: The names already in use. Those of the machine's signals are added.
         features: Background knowledge that laws and tests may read, over the columns of `logs`.
         most_stages: There are fewer if these would not print on one screen.
-        seed: Has no effect, as the search draws no random numbers.
+        other_lines: How much of that screen the rest of the controller needs.
         insist: Return the best machine in any case, even if it has a single stage.
     """
     logs = _sample(logs)
     counters, drives = Counters.fresh(names), find_drives(logs)
     logs = logs.select(working_rows(logs, logged_actions(logs), drives))
     logs = at_one_tempo(logs, logged_actions(logs), drives)
-    room = _SCREEN - _PREAMBLE - len(logs.actions)
+    room = _SCREEN - _PREAMBLE - len(logs.actions) - other_lines
     most_stages = min(most_stages, max(room // (len(logs.actions) + 2), 2))
     fit = partial(fit_machine, logs, drives, features, counters, names, insist=insist)
     fitted = fit(most_stages)

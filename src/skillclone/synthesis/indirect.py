@@ -4,7 +4,7 @@ Each action is paired with a dependent variable, the state that it moves most di
 the value wanted of that state (a trajectory) or the rate wanted of it (an effect).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -51,13 +51,9 @@ def _candidates(
 ) -> Iterator[_Aiming]:
     # An LQ design is not the operator's strategy, which a change of pace must keep.
     designed = not unordered and settings.pace == "operator"
-    for rank, dependent in enumerate(_dependent_variables(feedback, settings, unordered)):
-        rates = [feedback.identified.plant.equation(state).rate.expr() for state in dependent]
-        table = {
-            **training.table,
-            **dict(zip(feedback.problem.logs.actions, training.actions.T, strict=True)),
-        }
-        effects = evaluate(rates, table)
+    for rank, dependent in enumerate(dependent_variables(feedback, settings, unordered)):
+        actions = dict(zip(feedback.problem.logs.actions, training.actions.T, strict=True))
+        effects = effects_on(dependent, feedback, {**training.table, **actions})
         fits = [*_linear_fits(feedback, training, dependent, effects, designed=designed)]
         if rank == 0:
             fits += _nonlinear_fits(feedback, training, dependent, effects, settings)
@@ -77,7 +73,7 @@ def _candidates(
                 yield Candidate(title, "indirect", steps), aims
 
 
-def _dependent_variables(
+def dependent_variables(
     feedback: Feedback, settings: Settings, unordered: list[Actuator]
 ) -> list[list[str]]:
     identified, logs = feedback.identified, feedback.problem.logs
@@ -96,6 +92,11 @@ def _dependent_variables(
     return best_sets(
         {s: row for s, row in pairs if not identified.is_position(s)}, settings.dependent
     )
+
+
+def effects_on(states: list[str], feedback: Feedback, table: Mapping[str, Array]) -> Array:
+    """The rates that the plant model says the actions in `table` give, as (row, state)."""
+    return evaluate([feedback.identified.plant.equation(s).rate.expr() for s in states], table)
 
 
 def _aim(feedback: Feedback, state: str, rate: float | None, settings: Settings) -> Aim:

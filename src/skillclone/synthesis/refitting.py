@@ -22,7 +22,7 @@ from skillclone.problem.parameters import SPREAD, settled
 from skillclone.program import kernel
 from skillclone.program.builder import Builder
 from skillclone.program.bytecode import Bytecode, compile_program
-from skillclone.synthesis.tunable import tunable
+from skillclone.synthesis.tunable import tunable, with_tunable_exits
 
 _ROWS_FITTED = 6_000
 _EVALUATIONS = 30  # a law that is linear in its numbers needs about three
@@ -38,7 +38,7 @@ def tunable_form(steps: Sequence[Step], logs: Demonstrations) -> tuple[Step, ...
     """
     steps = [_as_law(step, logs) for step in settled(steps, logs.actions)]
     table = {**run_steps(steps, logs.table, logs.edges, logs.actuators), **logs.table}
-    return tuple(
+    free = tuple(
         _tunable_law(step, steps, table, logs)
         if isinstance(step, Law)
         else replace(step, expr=_factors(step.expr))
@@ -46,6 +46,7 @@ def tunable_form(steps: Sequence[Step], logs: Demonstrations) -> tuple[Step, ...
         else step
         for step in steps
     )
+    return with_tunable_exits(free, table)
 
 
 def _tunable_law(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from skillclone.controllers.machine import find_machine
 from skillclone.controllers.schema import Actuator
 from skillclone.controllers.steps import Law, Signal, Step
 from skillclone.expr.nodes import any_of, call
@@ -67,7 +68,7 @@ def with_modes(
 ) -> tuple[Step, ...]:
     """While any of the `modes` is on, the actions take the values that the operator then kept."""
     after = ~before_events(logs, list(modes)) if modes else np.zeros(0, dtype=bool)
-    if not after.any():
+    if not after.any() or find_machine(steps):  # whose own tests may read the modes
         return tuple(steps)
     kept = {}
     for each in logs.actuators:

@@ -1,6 +1,6 @@
 """LQ controllers with subgoals, after Suc and Bratko (1997).
 
-The way to the goal falls into stages. Each is an LQ regulator of the learned plant, with weights of
+A state machine in which each stage's law is an LQ regulator of the learned plant, with weights of
 its own, aimed at a subgoal; the last is aimed at the goal. A stage ends once one state, the *lead*,
 is near enough to its goal. Subgoals and switches are distances from the goal, so they move with it.
 """
@@ -12,18 +12,20 @@ from itertools import pairwise
 import numpy as np
 
 from skillclone.arrays import Array
-from skillclone.controllers.steps import Law, Signal, Step
+from skillclone.controllers.machine import Counters, Exit, Stage, machine_steps
 from skillclone.errors import LogError
 from skillclone.expr.nodes import Expr, Parameter, call, product, total
 from skillclone.expr.numbers import significant
+from skillclone.expr.printing import format_expr
 from skillclone.fitting.cuts import thinned
 from skillclone.fitting.descent import saturation
 from skillclone.fitting.predictions import predictions
 from skillclone.imitation.vocabulary import TrainingSet, goal_error
 from skillclone.models.formulas import Linear, Term
-from skillclone.models.trees import Leaf, Split, Tree
+from skillclone.models.trees import Leaf
 from skillclone.program.tables import evaluate
 from skillclone.settings import Settings
+from skillclone.stages.assembly import time_out
 from skillclone.synthesis.direct import anchored, linear_law
 from skillclone.synthesis.feedback import Feedback
 from skillclone.synthesis.levels import unordered_actuators
@@ -37,6 +39,7 @@ _SWITCHES = np.array([0.8, 0.6, 0.45, 0.3, 0.2, 0.12, 0.06])  # shares of the gr
 _PRICE_OF_A_STAGE = 0.05  # of the error that a single stage leaves
 _FEWEST_ROWS = 15  # in a stage
 _MOST_ROWS = 1500
+_SELDOM = 0.1  # the share of the steps in which a set-point may change
 _SHORT_OF_SWITCH = 0.5  # a subgoal lies well past its switch, or the stage might never end
 _STRIDES = {"subgoals": (16.0, 16.0, 4.0, 4.0, 2.0), "auto": (10.0,)}  # factors on a weight
 
@@ -195,32 +198,32 @@ def _error(feedback: Feedback, state: str) -> Expr:
 
 
 def _candidate(feedback: Feedback, training: TrainingSet, plan: _Plan) -> Candidate:
-    logs, error = feedback.problem.logs, _error(feedback, plan.lead)
-    name = feedback.names.copy().fresh("stage")
-    law: Tree = _regulator(feedback, training, plan.lead, plan.stages[-1])
-    reached: Expr = 1.0
-    for number, stage in enumerate(plan.stages[:-1], 1):
-        until = Parameter(
-            stage.until, 0.2 * stage.until, low=0.7 * stage.until, high=3 * stage.until
+    """The plan as a machine. Stages only advance, until the set-point is moved."""
+    problem, names, lead = feedback.problem, feedback.names.copy(), format_expr(plan.lead)
+    counters, distance = Counters.fresh(names), call("abs", _error(feedback, plan.lead))
+    goal = problem.goals[plan.lead]
+    moved = [Exit(call("ne", call("change", goal), 0), 1)] if isinstance(goal, str) else []
+    if moved and problem.variables[str(goal)].moves > _SELDOM:
+        moved = []  # a reference that keeps moving would hold the machine in its first stage
+    stages = []
+    for number, each in enumerate(plan.stages, 1):
+        exits, sentence = moved * (number > 1), f"Regulate {lead} to its goal."
+        if until := each.until:
+            near = call(
+                "lt", distance, Parameter(until, 0.2 * until, low=0.7 * until, high=3 * until)
+            )
+            test = call("or", near, time_out(counters.waited, round(problem.attempt_steps)))
+            exits = [*exits, Exit(test, number + 1)]
+            sentence = f"Regulate {lead} towards a subgoal, until it is near enough to its goal."
+        stages.append(
+            Stage(_regulator(feedback, training, plan.lead, each), tuple(exits), sentence)
         )
-        reached = call("where", call("lt", call("abs", error), until), number + 1, reached)
-    for number, stage in reversed(list(enumerate(plan.stages[:-1], 1))):
-        law = Split(call("eq", name, number), _regulator(feedback, training, plan.lead, stage), law)
-    so_far: Expr = call("previous", name)
-    if isinstance(goal := feedback.problem.goals[plan.lead], str):
-        so_far = call("where", call("ne", call("change", goal), 0), 1, so_far)
-    steps: tuple[Step, ...] = (
-        *feedback.signals(),
-        Signal(name, call("max", so_far, reached), "Stages only advance, until the goal is moved"),
-        Law(logs.actions, law, "An LQ regulator for each stage, aimed at its subgoal"),
-        *feedback.expectations(),
-    )
-    return Candidate(
-        f"subgoals, {counted(len(plan.stages), 'stage')} by {plan.lead}", "subgoals", steps
-    )
+    machine = machine_steps(stages, problem.logs.actions, counters, names)
+    title = f"subgoals, {counted(len(stages), 'stage')} by {plan.lead}"
+    return Candidate(title, "subgoals", (*feedback.signals(), *machine, *feedback.expectations()))
 
 
-def _regulator(feedback: Feedback, training: TrainingSet, lead: str, stage: _Stage) -> Tree:
+def _regulator(feedback: Feedback, training: TrainingSet, lead: str, stage: _Stage) -> Leaf:
     problem, gap = feedback.problem, feedback.own[lead]
     room = min(stage.until, float(np.abs(evaluate([gap], training.table)).max()))
     beyond = Parameter(0 - stage.subgoal, 0.15 * room, low=-1.2 * _SHORT_OF_SWITCH * room, idle=0.0)

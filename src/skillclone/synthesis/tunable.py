@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from skillclone.arrays import Array
+from skillclone.controllers.machine import find_machine
 from skillclone.controllers.steps import Law, Signal, Step
 from skillclone.expr.nodes import Call, Expr, Parameter, call
 from skillclone.expr.operators import has_memory
@@ -33,13 +34,40 @@ def with_parameters(steps: Sequence[Step], logs: Demonstrations) -> tuple[Step, 
         for formula in step.model.formulas
         if isinstance(formula, Linear) and carries_over(formula, steps)
     ]
+
+    def freed(step: Step) -> Step:
+        if not isinstance(step, Law):
+            return step
+        spreads = [table[name].std() for name in step.targets]
+        return replace(step, model=tunable(step.model, table, spreads, fixed))
+
+    return with_tunable_exits([*map(freed, steps)], table)
+
+
+def with_tunable_exits(steps: Sequence[Step], table: Mapping[str, Array]) -> tuple[Step, ...]:
+    """The steps, with a parameter for each threshold that ends a stage. Timers stay as they are."""
+    machine = find_machine(steps)
+    if not machine:
+        return tuple(steps)
+    signals = [step for step in steps if isinstance(step, Signal)]
+    clocks = [call("previous", each.name) for each in signals if machine.is_clock(each)]
+    counts = [each.name for each in signals if each.expr in clocks]
+
+    def freed(expr: Expr) -> Expr:
+        match expr:
+            case Call("where" | "or" | "and" as operator, parts):
+                return Call(operator, tuple(map(freed, parts)))
+            case Call("lt" | "gt" as operator, (subject, float() as bound)) if (
+                subject not in counts and not isinstance(bound, Parameter)
+            ):
+                spread = _SHIFT * float(np.std(evaluate([subject], table)))
+                spread = min(spread, SPREAD * abs(bound)) or spread
+                return call(operator, subject, Parameter(bound, spread))
+        return expr
+
     return tuple(
-        replace(
-            step, model=tunable(step.model, table, [table[n].std() for n in step.targets], fixed)
-        )
-        if isinstance(step, Law)
-        else step
-        for step in steps
+        replace(s, expr=freed(s.expr)) if isinstance(s, Signal) and s in machine.steps else s
+        for s in steps
     )
 
 

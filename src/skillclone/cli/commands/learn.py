@@ -1,5 +1,6 @@
 """`skillclone learn`"""
 
+import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -142,6 +143,8 @@ def learn(
     \b
       skillclone learn run*.csv --time t --action force --goal x=x_goal -o crane.json
     """
+    # Learning holds BLAS to one thread. Its others would only spin while the libraries load.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     options: dict[str, Any] = {
         "method": method,
         "model": model,
