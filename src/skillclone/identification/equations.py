@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -97,27 +98,35 @@ class RateFitter:
             recipes += action_factors(actuator, response, actions[actuator.name])
             recipes += servo_factors(actuator.name, actions[actuator.name], traces.signals)
 
-        held = actions | traces.inputs  # over each step
+        self._recipes, self._held = recipes, actions | traces.inputs  # over each step
+        self._states, self._midpoint = traces.denoised | rates, integrator == "midpoint"
 
-        def library(states: dict[str, Array], acting: Indices) -> Library:
-            table = states | {name: values[acting] for name, values in held.items()}
-            values = evaluate([recipe[0] for recipe in recipes], table).T
-            return Library([
-                Factor(expr, column, oddness, family, low_power=_has_low_power(expr, family))
-                for (expr, oddness, family), column in zip(recipes, values, strict=True)
-            ])  # fmt: skip
+    def _library(self, states: dict[str, Array], acting: Indices) -> Library:
+        table = states | {name: values[acting] for name, values in self._held.items()}
+        values = evaluate([recipe[0] for recipe in self._recipes], table).T
+        return Library([
+            Factor(expr, column, oddness, family, low_power=_has_low_power(expr, family))
+            for (expr, oddness, family), column in zip(self._recipes, values, strict=True)
+        ])  # fmt: skip
 
-        steps, middles = traces.steps, traces.double_steps + 1
-        later = steps + (integrator == "midpoint")
-        signals = traces.signals | rates
-        self._over_step = library({n: (x[steps] + x[later]) / 2 for n, x in signals.items()}, steps)
-        at_middles = {name: values[middles] for name, values in signals.items()}
-        self._around_row = [library(at_middles, middles - back) for back in (0, 1) if hidden]
+    def _over_step(self, name: str) -> list[Library]:
+        steps = self._traces.steps
+        states = {n: (x[steps] + x[steps + self._midpoint]) / 2 for n, x in self._states.items()}
+        # A smoothed value holds some of the next reading's noise, which is in the state's own step
+        # too, and would hide its decay. So the state itself starts from its reading.
+        states[name] += (self._traces.signals[name] - self._states[name])[steps]
+        return [self._library(states, steps)]
+
+    @cached_property
+    def _around_row(self) -> list[Library]:
+        middles = self._traces.double_steps + 1
+        states = {name: values[middles] for name, values in self._states.items()}
+        return [self._library(states, middles - back) for back in (0, 1)]
 
     def fit(self, name: str) -> FittedRate:
         """The rate of `name` or, if it lacks one in the logs, the rate of that rate."""
         order = 2 if name in self._hidden else 1
-        libraries = self._around_row if order == 2 else [self._over_step]
+        libraries = self._around_row if order == 2 else self._over_step(name)
         choices = self._traces.whiteners[order]
         rows, duration = choices[0].rows, self._logs.sample_time**order
         target = difference(self._traces.signals[name], rows, order) / duration

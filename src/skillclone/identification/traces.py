@@ -17,6 +17,7 @@ _FEWEST_STEPS, _STEPS_FOR_EACH_STATE = 25, 3
 _ARRIVALS_AT_A_STOP = 3
 _DISTINCT_SHARE = 0.25  # of the rows; a coarser reading repeats its extremes by chance
 _ABRUPT = 1.5  # times the gap between a stop and the nearest other reading
+_LAG_WEIGHTS = (0.4, 0.15, 0.05)
 _LONGEST_TURN = 1.7  # radians in one step
 
 
@@ -102,12 +103,18 @@ class Traces:
 
     @cached_property
     def denoised(self) -> dict[str, Array]:
-        rows = self.double_steps
-        nothing = np.empty((len(rows), 0))
-        return {
-            name: likeliest(self.whiteners[2], nothing, difference(x, rows, 2)).whiten.denoise(x)
-            for name, x in self.signals.items()
-        }
+        """Each signal as what the lagged actions explain of it, and the rest of it smoothed.
+
+        Smoothing alone would flatten a quick state whose moves are smaller than its noise.
+        """
+        logs, rows, clean = self.logs, self.double_steps, {}
+        lags = self.effective([Response(a, 1, w) for a in self.moved_actions for w in _LAG_WEIGHTS])
+        bends = difference(lags, rows, 2)
+        for name, signal in self.signals.items():
+            fit = likeliest(self.whiteners[2], bends, difference(signal, rows, 2))
+            explained = lags @ fit.slopes
+            clean[name] = explained + fit.whiten.denoise(signal - explained)
+        return clean
 
     def rate(self, name: str) -> Array:
         """A state's rate of change at each row, judged from both sides of it."""

@@ -55,6 +55,7 @@ class Whitener:
 @dataclass(frozen=True)
 class Regression:
     whiten: Whitener
+    slopes: Array
     misfit: float
     noise: float  # the sensor's deviation, in the units of the differences
 
@@ -75,9 +76,9 @@ def likeliest(choices: list[Whitener], columns: Array, target: Array) -> Regress
     fits = []
     for whiten in choices:
         white = whiten(both)
-        residual = white[:, 0] - white[:, 1:] @ least_squares(white[:, 1:], white[:, 0])
-        variance = float(np.mean(residual**2))
-        fits.append(Regression(whiten, float(whiten.misfit(variance)), variance**0.5))
+        slopes = least_squares(white[:, 1:], white[:, 0])
+        variance = float(np.mean((white[:, 0] - white[:, 1:] @ slopes) ** 2))
+        fits.append(Regression(whiten, slopes, float(whiten.misfit(variance)), variance**0.5))
     return min(fits, key=lambda fit: fit.misfit)
 
 

@@ -43,7 +43,8 @@ _FAR_FROM_THE_PATH = 0.15  # beyond the distance between the operator's own runs
 _PEAKS_ALLOWED, _EFFORT_ALLOWED = 1.25, 1.5  # times the operator's, before a run counts as failed
 _UNREST_ALLOWED = 5.0  # times the operator's
 _GUIDING, _FREEDOM_OF_A_NOVICE = 0.15, 2.0  # a weight, and a factor on freedom
-_ALONE = 4.0
+_ALONE = 4.0  # the factor on the weights of manner, where that is the whole job
+_HIDDEN = 2.0  # deviations of a sensor's noise
 _MOST_COMPARED = 16  # of the operator's runs, each with each
 _FEW_MOVES = 3  # in a run, which are always allowed
 
@@ -92,6 +93,10 @@ class _Objective:
         """The most that the operator allowed in any run."""
         return self._weights.freedom * float(self._measure(measure, subject).max())
 
+    def _noise(self, name: str) -> float:
+        """How much of the operator's own motion the sensor's noise may have hidden."""
+        return _HIDDEN * float(np.std(self._problem.noise.get(name, 0.0)))
+
     def job(self) -> _Parts:
         problem, weights = self._problem, self._weights
         steered = [each for each in self._states if each.goal is not None]
@@ -117,8 +122,9 @@ class _Objective:
             calm = [np.clip(each.wobble, _FINE * each.reach, most * each.reach) for each in others]
             unrest = [Residual("unrest", v.name, c) for v, c in zip(others, calm, strict=True)]
             yield CostTerm("unrest", weights.unrest, tuple(unrest))
-            for each in unrest:
-                yield Requirement("unrest", each.subject, _UNREST_ALLOWED * each.scale, job=True)
+            for _, name, scale, _ in unrest:
+                limit = _UNREST_ALLOWED * scale + self._noise(name)
+                yield Requirement("unrest", name, limit, job=True)
         elif not is_paced(problem.variables.values()):
             # With no aim to go by, a law could do nothing and leave all to the replayed errors.
             sloth = [Residual("sloth", each.name, _SLIGHT * each.span) for each in self._states]
@@ -173,7 +179,7 @@ class _Objective:
                     )  # a gap or a level must not reach zero
                 residuals.append(Residual(measure, each.name, _NOTABLE * size or 1.0, allowed))
                 if each.role == "state":
-                    limit = _PEAKS_ALLOWED * allowed + _NOTABLE * size
+                    limit = _PEAKS_ALLOWED * allowed + _NOTABLE * size + self._noise(each.name)
                     yield Requirement(measure, each.name, limit)
         yield CostTerm("peaks", self._weights.peaks, tuple(residuals))
 

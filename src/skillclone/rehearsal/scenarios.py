@@ -28,6 +28,7 @@ REPLAY, FREE, WIDER, NEW_GOAL, CHANGED = range(len(KINDS))
 _FARTHER = 1.6  # times the operator's longest journey
 _WIDER, _WIDER_WITHOUT_GOALS = 0.9, 0.25  # shares of a state's reach
 _OFTEN = 0.7  # the chance that any one state is moved
+_STANDING, _FAR_OUT = 0.25, 0.9  # the chance of a standing start, and its least share of the reach
 _BEYOND_THE_LOGS = 0.6  # of its range, for a state that the equations read
 _CLEAR = 0.3  # of the room that a logged start has
 _INPUT_CHANGE = 0.3  # the share by which outside inputs are scaled and shifted
@@ -131,7 +132,13 @@ class _Draw:
         if not (self.problem.goals or variable.angle):
             low, high = max(low, variable.low), min(high, variable.high)
         moves *= 1 if self.problem.goals else self._nearness
-        return np.clip(logged + moves, low, high)
+        starts = logged + moves
+        if variable.name in self.identified.speeds.values():
+            starts = np.where(self._standing, variable.rest, starts)
+        elif variable.goal is not None:
+            far = variable.reach * np.copysign(self.rng.uniform(_FAR_OUT, 1, self.count), moves)
+            starts = np.where(self._standing, variable.rest + far, starts)
+        return np.clip(starts, low, high)
 
     def _near(
         self, origin: Array, variable: Variable, low: Array | float, high: Array | float
@@ -147,6 +154,11 @@ class _Draw:
     def _nearness(self) -> Array:
         """Without a goal to return to, only starts near the logged ones lead along a like path."""
         return self.rng.random(self.count) ** 2
+
+    @cached_property
+    def _standing(self) -> Mask:
+        """The starts at rest and far out, where a law that only feeds on motion would stall."""
+        return self.rng.random(self.count) < _STANDING * bool(self.problem.goals)
 
     @cached_property
     def _read(self) -> list[str]:
