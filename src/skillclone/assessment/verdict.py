@@ -71,6 +71,11 @@ def judge(study: Study, steps: Sequence[Step], evidence: Evidence | None) -> Ver
     )
 
 
+def is_doubtful(study: Study, evidence: Evidence) -> bool:
+    """Whether the runs, or the loop's poles, hold anything against the candidate."""
+    return any(_doubts(evidence)) or bool(stability(study, evidence.candidate.steps).doubts)
+
+
 def judge_measured(evidence: Evidence, simulated: SimulatedPlant) -> Verdict:
     """The verdict on runs in the user's simulator, by its own reward and test of success."""
     trials, usual = simulated.trials, simulated.usual_return

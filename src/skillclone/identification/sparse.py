@@ -19,6 +19,7 @@ GOOD_FIT = 0.9  # above this, no other kind of model is tried
 _BENEFIT_OF_DOUBT = 0.03  # in misfit for each row
 _PRICE_OF_A_BEND = 10.0  # in twice the log likelihood
 _FEW_STATES = 8  # with more, second thoughts take long and seldom help
+_TERMS_FOR_A_STATE = 6  # that the logs lack
 _PRICE_OF_A_TERM, _PRICE_OF_EULER = 0.003, 0.004  # in held-out fit
 
 
@@ -67,7 +68,8 @@ def _responses(traces: Traces, columns: list[Column]) -> list[Response]:
 def _merit(identified: Identified) -> float:
     """Every action must have an effect. Then fit counts, less a price for each term and for
     Euler's rule, which real plants do not follow."""
-    terms = sum(len(equation.rate.terms) for equation in identified.plant.equations)
+    equations = identified.plant.equations
+    terms = sum(len(each.rate.terms) + _TERMS_FOR_A_STATE * each.hidden for each in equations)
     price = _PRICE_OF_A_TERM * terms + _PRICE_OF_EULER * (identified.plant.integrator == "start")
     return identified.fit - price - len(identified.idle_actions)
 

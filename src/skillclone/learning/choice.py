@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from skillclone.assessment.evidence import Evidence, assess
+from skillclone.assessment.verdict import is_doubtful
 from skillclone.controllers.steps import Step, targets_of
 from skillclone.controllers.verdict import Contender
 from skillclone.errors import LogError, OptionError
@@ -30,6 +31,7 @@ _IMITATION = "plain imitation"
 _PROMPT_IMITATION = f"{_IMITATION}, with no delay"
 _SLIPS = 0.25  # the share of replays in which a clone may fail where the operator did not
 _FEW_SLIPS = 0.05
+_CLOSE_RACE = 0.4  # in cost; a sound candidate this near to a doubtful winner is preferred
 _HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
 _WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
 _ALL_BUT_EXACT = 0.97  # the fit of a model in which even a guessed job may be tuned for
@@ -215,6 +217,9 @@ class _Chooser:
         for each in sorted(tuned, key=_strays):
             won = not plain or (_beats(each, plain[0]) and needed(each))
             (wins if won else losses).append(each)
+        close = (at for at, each in enumerate(wins) if each.cost < wins[0].cost + _CLOSE_RACE)
+        if sound := next((at for at in close if not is_doubtful(study, wins[at])), 0):
+            wins.insert(0, wins.pop(sound))
         return [*wins, *plain, *losses]
 
     @cached_property

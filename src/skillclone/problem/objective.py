@@ -61,10 +61,11 @@ def with_objective(problem: Problem, pace: Pace) -> Problem:
             effort=_GUIDING,
             freedom=_FREEDOM_OF_A_NOVICE * weights.freedom,
         )
-    if not problem.has_aim:  # the manner is then the whole job
-        weights = replace(
-            weights, **{n: _ALONE * getattr(weights, n) for n in ("path", "peaks", "sloth")}
-        )
+    # Without an aim the manner is the whole job, and more rules would only fit these logs closer.
+    thrift = 1.0 if problem.has_aim else _ALONE
+    weights = replace(
+        weights, **{n: thrift * getattr(weights, n) for n in ("path", "peaks", "sloth")}
+    )
     objective = _Objective(problem, weights)
     parts = [
         *objective.job(),
@@ -75,7 +76,7 @@ def with_objective(problem: Problem, pace: Pace) -> Problem:
     ]
     terms = tuple(p for p in parts if isinstance(p, CostTerm) and p.weight and p.residuals)
     requirements = tuple(p for p in parts if isinstance(p, Requirement) and (p.job or not novice))
-    return replace(problem, novice=novice, terms=terms, requirements=requirements)
+    return replace(problem, novice=novice, thrift=thrift, terms=terms, requirements=requirements)
 
 
 _Parts = Iterator[CostTerm | Requirement]

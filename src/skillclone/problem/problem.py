@@ -64,8 +64,9 @@ class Problem:
         stride: The steps from one moment at which a run is seen to the next.
         guessed: Whether the goals were read from the logs, as the user stated none.
         conditions: The user's requirements, by their text.
-        novice: Whether the operator never did the job, so that there is no path to keep.
         enforced: Those of them that bound an action, and so can hold by construction.
+        thrift: The factor on the price of a controller's complexity.
+        novice: Whether the operator never did the job, so that there is no path to keep.
     """
 
     variables: dict[str, Variable]
@@ -79,6 +80,7 @@ class Problem:
     conditions: dict[str, Expr]
     enforced: frozenset[str]
     novice: bool = False
+    thrift: float = 1.0
     terms: tuple[CostTerm, ...] = ()
     requirements: tuple[Requirement, ...] = ()
 

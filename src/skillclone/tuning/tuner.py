@@ -48,7 +48,9 @@ class Tuner:
     def rank(self) -> float:
         """The cost, and the price of the candidate's complexity."""
         live = len(self._values) - len(self._idle)
-        return self.cost + _PRICE_OF_A_PARAMETER * live + self._candidate.complexity
+        return self.cost + self._problem.thrift * (
+            _PRICE_OF_A_PARAMETER * live + self._candidate.complexity
+        )
 
     def refine(self, generations: int) -> None:
         if not (self.loop.parameters and generations):
