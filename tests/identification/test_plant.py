@@ -72,7 +72,7 @@ def test_a_state_lost_in_noise_does_not_count_against_a_rehearsal():
     found = studied(
         [log.assign(v=log.v + 0.3 * rng.standard_normal(200)) for log in cart_logs()]
     ).identified
-    assert found.fit > 0.98 > 0.9 > found.plant.equation("v").fit
+    assert found.fits == [found.plant.equation("x").fit] and found.fit > 0.98
 
 
 def test_a_long_dead_time_is_found():
@@ -105,3 +105,18 @@ def test_only_an_abrupt_halt_is_an_end_stop(ending, ceiling):
 
     logs = skillclone.read_logs([log(speed) for speed in (1, 0.93, 0.87, 0.81)], actions="u")
     assert Traces(logs).stops["x"][1] == ceiling
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sensor_noise_does_not_hide_a_decay(seed):
+    rng, logs = np.random.default_rng(seed), []
+    for _ in range(3):
+        u, x = np.repeat(rng.normal(size=20), 25), [0.0]
+        for push in u[:-1]:
+            x.append(x[-1] + (1 - np.exp(-0.2)) * (push - x[-1]))
+        logs.append(pd.DataFrame({"x": x + 0.4 * rng.normal(size=len(u)), "u": u}))
+    read = skillclone.read_logs(logs, actions="u", goals={"x": 0})
+    rate = study_logs(read, Names(read.table)).identified.plant.equation("x").rate
+    assert {t.feature: t.coefficient for t in rate.terms} == pytest.approx(
+        {"x": -0.2, "u": 0.2}, rel=0.15
+    )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from skillclone.arrays import Array
+from skillclone.arrays import Array, Indices, Mask
 
 _INDEPENDENT = 1e-9  # a column must bring this share of its own length to the chosen ones
 
@@ -33,6 +33,23 @@ def least_squares(columns: Array, target: Array, ridge: float = 1e-11) -> Array:
     scale = 1 / np.where(lengths > 0, lengths, 1)
     scaled = gram * scale * scale[:, None] + ridge * np.eye(len(gram))
     return (np.linalg.solve(scaled, ((columns.T @ target).T * scale).T).T * scale).T
+
+
+def residuals(
+    columns: Array, target: Array, fitted: Mask | slice = slice(None), ridge: float = 1e-11
+) -> Array:
+    """What least squares on the `fitted` rows leaves of `target`, on every row."""
+    return target - columns @ least_squares(columns[fitted], target[fitted], ridge)
+
+
+def held_out_residuals(
+    columns: Array, target: Array, fold: Indices, usable: Mask | bool = True
+) -> Array:
+    """Each row's residual under a fit to the `usable` rows of the other folds."""
+    left = np.empty_like(target)
+    for held in (fold == each for each in np.unique(fold)):
+        left[held] = residuals(columns, target, usable & ~held)[held]
+    return left
 
 
 class _Search:

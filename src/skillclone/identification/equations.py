@@ -12,7 +12,7 @@ from skillclone.dynamics.model import Response
 from skillclone.expr.nodes import Call, Expr, names_in, total
 from skillclone.expr.numbers import rounded
 from skillclone.fitting.products import Factor, Library, Monomial
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import least_squares, residuals
 from skillclone.identification.factors import Recipe, action_factors, servo_factors, state_factors
 from skillclone.identification.traces import Traces
 from skillclone.identification.whitening import Whitener, difference, likeliest
@@ -27,7 +27,8 @@ _SLIGHT_WEIGHT = 0.005
 _TERM_PRICE, _SCHWARZ = 0.008, 1.5
 _BEND_PRICE, _BEND_EVIDENCE = 0.02, 15.0
 _ROUNDING = 5e-4  # of the rate, for each term
-_OUTLIER = 8.0  # robust deviations; such steps are knocks that no smooth equation should follow
+# A step this many times further off than most is a knock, which no smooth equation should follow.
+_OUTLIER, _MOST, _TRIMMINGS = 8.0, 0.9, 3
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,7 @@ def _has_low_power(expr: Expr, family: str) -> bool:
 
 def _inliers(columns: Array, target: Array) -> Mask:
     keep = np.ones(len(target), dtype=bool)
-    for _ in range(3):
-        errors = abs(target - columns @ least_squares(columns[keep], target[keep]))
-        keep = errors <= max(_OUTLIER * np.quantile(errors, 0.9), 0.5 * target.std())
+    for _ in range(_TRIMMINGS):
+        errors = abs(residuals(columns, target, keep))
+        keep = errors <= max(_OUTLIER * np.quantile(errors, _MOST), target.std() / 2)
     return keep

@@ -12,6 +12,15 @@ Recipe = tuple[Expr, float, str]  # a factor's expression, oddness and family
 
 _ACTIONS = "actions"
 _FAR_FROM_ZERO = 8.0  # deviations
+# Over less, a root or a sine is all but straight: a least value against the greatest, and radians.
+_VARIED, _ARC = 0.8, 0.7
+_TAIL, _CORNERS = (
+    0.02,
+    (0.15, 0.4),
+)  # quantiles of a state: left out of its range, and tried as bends
+_STICTION = 0.1  # of a speed's deviation, within which friction is taken to build up
+_DEAD_ZONES = (0.25, 0.5)  # that are tried, of an actuator's range
+_TOP_SPEEDS = (0.1, 0.17, 0.28, 0.45)  # that are tried, of a servo's greatest lag
 # A factor's oddness is its price, where being nonlinear at all costs 1.
 _COSINE = _LEVEL = 0.1
 _POSITION, _ROOT, _RECIPROCAL, _SERVO, _UNDECLARED_ANGLE = 0.45, 0.6, 0.7, 0.9, 1.0
@@ -24,14 +33,14 @@ def state_factors(name: str, values: Array, *, angle: bool, position: bool) -> l
         return [(call("sin", name), 0.0, ""), (call("cos", name), _COSINE, "")]
     low, high, extra = values.min(), values.max(), _POSITION * position
     recipes: list[Recipe] = [(centred(name, values, _FAR_FROM_ZERO), extra, "")]
-    if 0 < low < 0.8 * high:
+    if 0 < low < _VARIED * high:
         recipes += [
             (call("sqrt", call("max", name, 0)), _ROOT + extra, name),
             (call("div", 1, call("max", name, significant(low / 2, 1))), _RECIPROCAL, name),
         ]
     elif low < 0 < high:
         recipes.append((call("abs", name), _EVEN + extra, name))
-    if max(-low, high) < 2 * np.pi and high - low > 0.7:  # it may be an angle that nobody declared
+    if max(-low, high) < 2 * np.pi and high - low > _ARC:  # an angle that nobody declared?
         recipes += [
             (call(function, name), _UNDECLARED_ANGLE, f"{name} turned")
             for function in ("sin", "cos")
@@ -42,17 +51,17 @@ def state_factors(name: str, values: Array, *, angle: bool, position: bool) -> l
 def _shapes(name: str, values: Array) -> list[Expr]:
     """Bends for a terrain or a valve's curve, a steep rise for a reaction, and dry friction."""
     spread = values.std()
-    low, high = np.quantile(values, [0.02, 0.98])
+    low, high = np.quantile(values, [_TAIL, 1 - _TAIL])
     corners = {
         rounded(each, spread / 20)
-        for each in (*np.quantile(values, [0.15, 0.4]), *np.linspace(low, high, 5)[1:-1])
+        for each in (*np.quantile(values, _CORNERS), *np.linspace(low, high, 5)[1:-1])
     }
     shapes: list[Expr] = [call("max", name, corner) for corner in sorted(corners)]
     if low > 0:
         centre, scale = rounded(high, spread / 5), significant((high - low) / 2 or 1, 1)
         shapes.append(call("exp", call("min", call("div", minus(name, centre), scale), 2)))
     elif high > 0:
-        edge = significant(0.1 * spread, 1)
+        edge = significant(_STICTION * spread, 1)
         shapes.append(call("clip", name, -edge, edge))
     return shapes
 
@@ -66,7 +75,7 @@ def action_factors(actuator: Actuator, response: Response, values: Array) -> lis
         recipes.append((call("square", name), _EVEN, _ACTIONS))
         if values.min() < 0 < values.max():  # a thruster pushes one way; a valve has a dead zone
             shapes: list[Expr] = [call("max", name, 0), call("gt", name, 0)]
-            for share in (0.25, 0.5):
+            for share in _DEAD_ZONES:
                 edge = significant(share * min(-actuator.low, actuator.high), 1)
                 beyond = minus(name, call("clip", name, -edge, edge))
                 shapes += [beyond, call("sign", beyond)]
@@ -80,7 +89,7 @@ def servo_factors(action: str, commands: Array, states: dict[str, Array]) -> lis
     for name, values in states.items():
         gaps = np.abs(commands - values)
         if 0 < np.median(gaps) < 0.5 * commands.std():
-            edges = {significant(share * gaps.max(), 2) for share in (0.1, 0.17, 0.28, 0.45)}
+            edges = {significant(share * gaps.max(), 2) for share in _TOP_SPEEDS}
             lead = minus(action, name)
             recipes += [
                 (call("clip", lead, -edge, edge), _SERVO, _ACTIONS) for edge in sorted(edges)

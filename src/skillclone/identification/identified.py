@@ -22,7 +22,9 @@ from skillclone.program.tables import evaluate
 
 FOLDS = 3
 _DROWNED = 0.3  # noise, against the deviation of a state's change over the horizon
-_SLIGHT, _NEARLY_STRAIGHT = 0.04, 0.15  # of a rate's deviation
+_SLIGHT, _SLIGHT_PRODUCT, _NEARLY_STRAIGHT = 0.04, 0.12, 0.15  # of a rate's deviation
+_COARSE = 3.0  # times the usual rounding, for an equation that an observer corrects
+_UNIT_SLOPE = 0.05  # by which a position's slope on its speed may differ from 1
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,7 @@ class Identified:
         slopes: dict[Expr, float] = defaultdict(float)
         for term, column in zip(rate.terms, values.T, strict=True):
             reads = names_in(term.feature)
-            if column.std() < (_SLIGHT if len(reads) == 1 else 3 * _SLIGHT) * size:
+            if column.std() < (_SLIGHT if len(reads) == 1 else _SLIGHT_PRODUCT) * size:
                 intercept += column.mean()
                 continue
             if term.feature not in reads and set(reads).isdisjoint((*logs.actions, *logs.angles)):
@@ -159,7 +161,7 @@ class Identified:
         features = tuple(slopes)
         columns = evaluate(features, logs.table)
         examples = Examples(features, columns, np.ones(len(logs)), logs.episode_of_row)
-        return examples.linear(np.array([*slopes.values()]), intercept, 3 * size)
+        return examples.linear(np.array([*slopes.values()]), intercept, _COARSE * size)
 
     def is_position(self, name: str) -> bool:
         """Whether the state's rate is just another state, which no change of plant would alter."""
@@ -168,4 +170,4 @@ class Identified:
         # Any other slope is physics, such as gravity along a tilt; unless time is counted in rows.
         slopes = [term.coefficient for term in self.plant.equation(name).rate.terms[:1]]
         in_rows = self.plant.sample_time == 1 and name not in self.speeds.values()
-        return in_rows or bool(np.allclose(slopes, 1, atol=0.05))
+        return in_rows or bool(np.allclose(slopes, 1, atol=_UNIT_SLOPE))

@@ -4,7 +4,7 @@ import numpy as np
 
 from skillclone.controllers.steps import Signal
 from skillclone.expr.nodes import Call, call
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import residuals
 from skillclone.identification.structure import Column
 from skillclone.identification.traces import Traces
 from skillclone.identification.whitening import difference, likeliest
@@ -30,8 +30,7 @@ def _best_mean(traces: Traces, column: Column) -> Call | None:
     levels = np.column_stack([levels - levels.mean(axis=0), np.ones(len(logs))])
     target = difference(traces.signals[column.name], rows, 1)
     memories = [call("smooth", column.name, weight) for weight in _WEIGHTS]
-    values = evaluate(memories, logs.table, logs.edges)
-    values -= levels @ least_squares(levels, values)
+    values = residuals(levels, evaluate(memories, logs.table, logs.edges))
 
     def misfit(columns: list[np.ndarray]) -> float:
         return likeliest(traces.whiteners[1], np.column_stack(columns)[rows], target).misfit

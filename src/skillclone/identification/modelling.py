@@ -8,7 +8,7 @@ import numpy as np
 
 from skillclone.controllers.steps import Signal
 from skillclone.fitting.predictions import with_states
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import residuals
 from skillclone.identification.identified import Identified
 from skillclone.identification.lagged import lagged_model
 from skillclone.identification.memories import running_means
@@ -130,5 +130,5 @@ def excitation(logs: Demonstrations, action: str, columns: Sequence[str], lags: 
     earlier = (rows - np.minimum(lag, logs.rows_before[rows]) for lag in range(lags + 1))
     known = np.hstack([logs.columns(list(columns))[each] for each in earlier])
     known, values = known - known.mean(axis=0), values[rows] - values[rows].mean()
-    left = values - known @ least_squares(known, values)
+    left = residuals(known, values)
     return float(left @ left / (values @ values)) if values.any() else 1.0

@@ -8,7 +8,7 @@ import numpy as np
 from skillclone import limits
 from skillclone.arrays import Array
 from skillclone.dynamics.model import Response
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import residuals
 from skillclone.identification.traces import Traces
 from skillclone.identification.whitening import Whitener
 
@@ -33,7 +33,7 @@ class Description:
         """The misfit with each column of `effective` as one action, beside the `others`."""
         known = np.column_stack([self.known, self._action_columns(others)])
         both = np.column_stack([self.targets, self._action_columns(effective)])
-        left, pushes = np.hsplit(both - known @ least_squares(known, both), [len(self.targets.T)])
+        left, pushes = np.hsplit(residuals(known, both), [len(self.targets.T)])
         explained = (pushes.T @ left) ** 2 / np.maximum((pushes**2).sum(axis=0), 1e-300)[:, None]
         squares = np.maximum((left**2).sum(axis=0) - explained, 0)
         squares += _EXACT * (self.targets**2).sum(axis=0)

@@ -107,7 +107,7 @@ class Traces:
 
         Smoothing alone would flatten a quick state whose moves are smaller than its noise.
         """
-        logs, rows, clean = self.logs, self.double_steps, {}
+        rows, clean = self.double_steps, {}
         lags = self.effective([Response(a, 1, w) for a in self.moved_actions for w in _LAG_WEIGHTS])
         bends = difference(lags, rows, 2)
         for name, signal in self.signals.items():

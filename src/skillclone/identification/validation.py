@@ -56,7 +56,7 @@ def validated(identified: Identified) -> Identified:
 def _horizon(identified: Identified) -> int:
     """The steps to forecast. An unstable plant magnifies any error, so it gets fewer."""
     logs, states = identified.logs, identified.plant.states
-    usual = np.quantile(np.diff(logs.edges), 0.75) // _HORIZONS_IN_A_STRETCH
+    usual = logs.usual_length // _HORIZONS_IN_A_STRETCH
     nudges = np.array([_NUDGE * logs.table[name].std() or 1.0 for name in states])
     poles = np.linalg.eigvals(identified.jacobian({}, states, nudges))
     # The steady rates of a model with lags say nothing of its stability.

@@ -20,6 +20,9 @@ from skillclone.models.trees import Leaf, Split, Tree
 from skillclone.program.tables import evaluate
 from skillclone.settings import Settings
 
+# In the logarithm of the unexplained share: a fixed part, one that rows dilute, and a ceiling.
+_PRICE_OF_A_TERM, _SCHWARZ, _DEAREST = 0.004, 3.0, 0.1
+
 
 def fit_model(
     kind: str,
@@ -93,5 +96,5 @@ def _formula(kind: str, training: TrainingSet, actuator: Actuator, target: Array
         return fit_scores(training.terms, target, actuator.levels)
     if kind == "equation":
         return fit_equation(training.terms, target, limits=saturation(actuator))
-    price = 0.004 + 3 * np.log(len(target)) / len(target)
-    return fit_linear(training.terms, target, limits=saturation(actuator), price=min(price, 0.1))
+    price = min(_PRICE_OF_A_TERM + _SCHWARZ * np.log(len(target)) / len(target), _DEAREST)
+    return fit_linear(training.terms, target, limits=saturation(actuator), price=price)

@@ -19,7 +19,7 @@ from skillclone.expr.numbers import significant
 from skillclone.expr.printing import format_expr
 from skillclone.fitting.descent import saturation
 from skillclone.fitting.examples import folds
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import held_out_residuals, least_squares
 from skillclone.imitation.gains import GainBounds, gain_bounds
 from skillclone.imitation.vocabulary import GOAL_NOTE, goal_error
 from skillclone.logs.demonstrations import Demonstrations
@@ -30,7 +30,8 @@ from skillclone.program.tables import evaluate
 
 _WORTHWHILE = 0.85  # the held-out error with a further term, against the error without it
 _MOST_TERMS = 6
-_FEWEST_ROWS = 30
+_FEWEST_ROWS, _ROWS_FOR_EACH_TERM = 30, 10
+_UNCUT = 0.05  # of a step that reached a limit, by which the law may have asked for more
 _FILTER = 0.3  # the weight of a filtered derivative
 _FORGETS = 0.5  # the error after a limit in velocity form, against that in position form
 _BIAS_NOTE = "The integral: all else that the last output held. At a limit it stands still."
@@ -125,12 +126,7 @@ def _loop(
 
     def held_out(features: list[Expr]) -> Array:
         columns = np.column_stack([values[feature] for feature in features])
-        guesses = np.zeros(len(moves))
-        for held in (fold == each for each in np.unique(fold)):
-            guesses[held] = columns[held] @ least_squares(
-                columns[free & ~held], moves[free & ~held]
-            )
-        return guesses
+        return moves - held_out_residuals(columns, moves, fold, free)
 
     def errors(features: list[Expr]) -> Array:
         return np.bincount(fold[free], (held_out(features) - moves)[free] ** 2).astype(float)
@@ -223,11 +219,11 @@ def _unclipped(actuator: Actuator, action: Array, columns: Array, usable: Mask) 
     """The usable rows, less those in which a limit cut the action's step short."""
     low, high = saturation(actuator)
     inside = usable & (action > low) & (action < high)
-    if inside.sum() < 10 * columns.shape[1]:
+    if inside.sum() < _ROWS_FOR_EACH_TERM * columns.shape[1]:
         return usable
     moves = np.diff(action, prepend=action[0])
     cut = np.abs(columns @ least_squares(columns[inside], moves[inside])) - np.abs(moves)
-    return inside | (usable & (moves != 0) & (cut < 0.05 * np.abs(moves)))
+    return inside | (usable & (moves != 0) & (cut < _UNCUT * np.abs(moves)))
 
 
 def _replay_fit(logs: Demonstrations, actuator: Actuator, moves: Array, usable: Mask) -> float:

@@ -24,6 +24,9 @@ _OBLIQUE = "oblique tree"
 _MANY_FEATURES, _MANY_ROWS, _POOR = 8, 500, 0.01
 _NETWORK_SHARE = 0.7  # and only if a network leaves less than this share of that error
 _NEARLY_EXACT = 0.1
+_LAWFUL, _FEW_RULES = 2e-3, 8  # the error and the size of a machine's own law
+_ROWS_FOR_ONE_FOLD = 3000  # from which one fold says enough
+_TRIAL_EFFORT = 0.6  # that the folds share, of the time of the final fit
 _EXACT = 2e-4  # errors below this share are rounding
 # A line extrapolates and a smooth score recovers from small slips, so the rest must do better.
 _HANDICAPS = {"linear": 0.0, "scores": 0.0, "equation": 0.35, "tree": 0.1, "rules": 0.25}
@@ -67,7 +70,7 @@ class Imitation:
 
     @property
     def is_exact(self) -> bool:
-        return self.attempts[0].error < 10 * _EXACT and self.attempts[0].rules <= 8
+        return self.attempts[0].error < _LAWFUL and self.attempts[0].rules <= _FEW_RULES
 
 
 def imitate(
@@ -137,7 +140,7 @@ def _sharper(
     if not 0 < error(scores) < _NEARLY_EXACT:
         return scores
     rules = fit_model("rules", training, actuators, settings)
-    return rules if error(rules) == 0 and rule_count(rules) <= 8 else scores
+    return rules if error(rules) == 0 and rule_count(rules) <= _FEW_RULES else scores
 
 
 def _kinds(actuator: Actuator, settings: Settings, rows: int) -> list[str]:
@@ -169,7 +172,7 @@ def _calls_for_oblique(
     rng, guesses = np.random.default_rng(settings.seed), []
     for held in held_out:
         rest = terms.rows(~held), training.actions[~held]
-        network = fit_network(*rest, actuators, effort=_effort(held_out), rng=rng)
+        network = fit_network(*rest, actuators, effort=_TRIAL_EFFORT / len(held_out), rng=rng)
         guesses.append(network(terms.values[held]))
     truths = np.vstack([training.actions[held] for held in held_out])
     return unexplained(actuators, np.vstack(guesses), truths) < _NETWORK_SHARE * error
@@ -179,12 +182,7 @@ def _held_out(training: TrainingSet) -> list[Mask]:
     rows, fold = len(training.actions), folds(training.examples.episodes)
     if rows < _FEWEST_ROWS:
         return [np.ones(rows, dtype=bool)]
-    return [fold == each for each in range(3 if rows < 3000 else 1)]
-
-
-def _effort(held_out: list[Mask]) -> float:
-    """The folds share a little over half the time of the final fit."""
-    return 0.6 / len(held_out)
+    return [fold == each for each in (np.unique(fold) if rows < _ROWS_FOR_ONE_FOLD else [0])]
 
 
 def _attempt(
@@ -194,7 +192,7 @@ def _attempt(
     guesses, truths, rules = [], [], 1
     for held in held_out:
         rest = training if held.all() else training.rows(~held)
-        model = fit_model(kind, rest, actuators, settings, _effort(held_out))
+        model = fit_model(kind, rest, actuators, settings, _TRIAL_EFFORT / len(held_out))
         guesses.append(predictions(model, names, training.rows(held).table, actuators))
         truths.append(training.actions[held])
         rules = max(rules, rule_count(model))

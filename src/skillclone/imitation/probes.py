@@ -12,8 +12,9 @@ from skillclone.imitation.loops import Loops
 from skillclone.imitation.vocabulary import Vocabulary
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.models.trees import Leaf
+from skillclone.preprocessing.episodes import ENOUGH_ROWS
 
-_MOST_ROWS = 4000
+_LEAVES = 8
 _LONG, _VERY_LONG = 100, 1000  # rows, of one or two logs and of more
 _JOURNEY = 2.5  # the first error, against the greatest in the second half
 _REGULAR, _MACHINE_LIKE = 0.6, 0.9  # the share of an action's steps that a PI law explains
@@ -21,12 +22,12 @@ _EXACTLY_STATIC = 0.9999
 _CLEARLY_LESS = 0.97
 
 
-def quick_error(vocabulary: Vocabulary, delay: int, max_leaves: int = 8) -> float:
+def quick_error(vocabulary: Vocabulary, delay: int) -> float:
     """The share of the actions that a small tree leaves unexplained."""
     logs, training = vocabulary.logs, vocabulary.training_set(delay)
-    training = training.rows(thinned(np.arange(len(training.actions)), _MOST_ROWS))
+    training = training.rows(thinned(np.arange(len(training.actions)), ENOUGH_ROWS))
     tree = grow_trees(
-        training.examples, training.actions, regressors=training.regressors, max_leaves=max_leaves
+        training.examples, training.actions, regressors=training.regressors, max_leaves=_LEAVES
     )[-1]
     return unexplained(
         logs.actuators,

@@ -6,15 +6,16 @@ import numpy as np
 
 from skillclone.arrays import Array, Indices
 from skillclone.fitting.examples import Examples
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import residuals
 from skillclone.fitting.trees.fitting import grow_trees
 from skillclone.imitation.vocabulary import Vocabulary
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.models.trees import branches
 from skillclone.preprocessing.episodes import thinned_logs
 
-_LONGEST = 30
-_FEWEST_ROWS, _MOST_ROWS = 40, 4000
+_LONGEST, _DELAYS_IN_A_STRETCH = 30, 8  # rows; the logs cannot show a longer delay
+_LEAVES = 12
+_FEWEST_ROWS, _ROWS_FOR_EACH_FEATURE = 40, 4
 _NEARLY_LINEAR = 0.1  # of the actions' variance, or of that of their steps
 _PRICE_OF_A_ROW = 0.02
 _EXACT = 1e-8  # of the actions' variance
@@ -22,8 +23,8 @@ _WORTHWHILE = 0.97  # the error with a delay, against the error without
 
 
 def reaction_delay(vocabulary: Vocabulary) -> int:
-    vocabulary = replace(vocabulary, logs=(logs := thinned_logs(vocabulary.logs, _MOST_ROWS)))
-    longest = int(min(_LONGEST, np.quantile(np.diff(logs.edges), 0.75) // 8))
+    vocabulary = replace(vocabulary, logs=(logs := thinned_logs(vocabulary.logs)))
+    longest = min(_LONGEST, logs.usual_length // _DELAYS_IN_A_STRETCH)
     rows = np.flatnonzero((logs.rows_after >= longest) & (logs.rows_before > 1))
     if not longest or len(rows) < _FEWEST_ROWS or not vocabulary.features:
         return 0
@@ -32,7 +33,7 @@ def reaction_delay(vocabulary: Vocabulary) -> int:
     actions = (actions - actions.mean(axis=0)) / (actions.std(axis=0) + 1e-300)
     columns = np.column_stack([examples.values - examples.centre, np.ones(len(rows))])
     later = np.hstack([actions[rows + delay] for delay in range(longest + 1)])
-    errors = ((later - columns @ least_squares(columns, later)) ** 2).mean(axis=0)
+    errors = (residuals(columns, later) ** 2).mean(axis=0)
     errors = errors.reshape(longest + 1, -1).mean(axis=1)
     if errors[0] < _EXACT:
         return 0  # along one smooth path, any delay would fit as exactly
@@ -42,7 +43,7 @@ def reaction_delay(vocabulary: Vocabulary) -> int:
     def tree_error(delay: int) -> float:
         """A shift can also flatter a line that the operator does not follow, but not a tree."""
         tree = grow_trees(
-            examples, actions[rows + delay], regressors=vocabulary.features, max_leaves=12
+            examples, actions[rows + delay], regressors=vocabulary.features, max_leaves=_LEAVES
         )[-1]
         return sum(
             leaf.support * float(np.sum(np.square(leaf.errors))) for _, leaf in branches(tree)
@@ -61,14 +62,14 @@ def _answers_at_once(examples: Examples, actions: Array, rows: Indices) -> bool:
     """Whether the actions' steps follow from the steps of the same row, far better than from those
     of the row before. Integrators and cascades make an action lag a state without any delay."""
     at = np.flatnonzero(rows[2:] - rows[:-2] == 2) + 2
-    if len(at) < _FEWEST_ROWS + 4 * len(examples.features):
+    if len(at) < _FEWEST_ROWS + _ROWS_FOR_EACH_FEATURE * len(examples.features):
         return False
     values, steps = examples.values - examples.centre, actions[rows[at]] - actions[rows[at] - 1]
 
     def left(back: int) -> float:
         now = values[at - back]
         columns = np.column_stack([now, now - values[at - back - 1], np.ones(len(at))])
-        misses = steps - columns @ least_squares(columns, steps)
+        misses = residuals(columns, steps)
         return float(np.mean(misses.var(axis=0) / (steps.var(axis=0) + 1e-300)))
 
     return left(0) < min(_NEARLY_LINEAR, left(1) / 2)

@@ -23,6 +23,7 @@ from skillclone.settings import Settings
 from skillclone.wording import counted
 
 GOAL_NOTE = "Distance from the goal"
+_FEW_GOALS = 3  # for which a tree may also test the size of each error
 _WARM_UP = 2  # rows, before an input's rate and acceleration are known
 
 
@@ -140,7 +141,9 @@ def plain_vocabulary(known: Vocabulary, settings: Settings, names: Names) -> Voc
             relative += [call("sin", state), call("cos", state)]
         elif state not in errors:
             relative.append(state)
-    tests = [call("abs", feature) for feature in relative[: len(errors)] if len(errors) < 4]
+    tests = [
+        call("abs", feature) for feature in relative[: len(errors)] if len(errors) <= _FEW_GOALS
+    ]
     return known.with_signals(list(signals.values())).with_features(relative, tests)
 
 

@@ -32,6 +32,7 @@ _PROMPT_IMITATION = f"{_IMITATION}, with no delay"
 _SLIPS = 0.25  # the share of replays in which a clone may fail where the operator did not
 _FEW_SLIPS = 0.05
 _CLOSE_RACE = 0.4  # in cost; a sound candidate this near to a doubtful winner is preferred
+_CALM = 1 / 3  # of its tolerance; a loop that swings by more is better tuned than recovered
 _HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
 _WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
 _ALL_BUT_EXACT = 0.97  # the fit of a model in which even a guessed job may be tuned for
@@ -88,7 +89,7 @@ class _Chooser:
         if fits.loops and fits.is_loop and self._holds_up(loops := self._loops):
             return Choice((loops,), *accounts.of_loops(fits.loops))
         steered = fits.study.problem.steered
-        calm = all(v.miss <= v.tolerance or v.wobble <= v.tolerance / 3 for v in steered)
+        calm = all(v.miss <= v.tolerance or v.wobble <= _CALM * v.tolerance for v in steered)
         if calm and fits.is_exact and self._holds_up(self._plain):
             return Choice((self._plain,), *accounts.of_imitation(fits.plain), fits.delay)
         return None

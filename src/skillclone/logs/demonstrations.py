@@ -84,6 +84,11 @@ class Demonstrations:
     def episode_count(self) -> int:
         return int(self.episodes[-1]) + 1
 
+    @property
+    def usual_length(self) -> int:
+        """The rows in one of the longer stretches: the upper quartile."""
+        return int(np.quantile(np.diff(self.edges), 0.75))
+
     @cached_property
     def stretch_of_row(self) -> Indices:
         return np.repeat(np.arange(len(self.episodes)), np.diff(self.edges))

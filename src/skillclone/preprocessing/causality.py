@@ -3,7 +3,7 @@
 import numpy as np
 
 from skillclone.arrays import Array, Indices
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import residuals
 from skillclone.identification.responses import dead_times
 from skillclone.identification.traces import Traces
 
@@ -36,8 +36,7 @@ def comes_from_outside(traces: Traces, name: str) -> bool:
     target = mean(signal, -1) - mean(signal, 0)
 
     def left(columns: list[Array]) -> Array:
-        known = np.column_stack(columns)
-        return target - known @ least_squares(known, target, ridge=1e-13)
+        return residuals(np.column_stack(columns), target, ridge=1e-13)
 
     def error(columns: list[Array]) -> float:
         return float(np.sum(left(columns) ** 2)) / (len(rows) - len(columns))
@@ -78,5 +77,4 @@ def _follows_exactly(traces: Traces, name: str) -> bool:
     logs, rows = traces.logs, traces.steps
     known = logs.columns([*traces.readings, *logs.actions])[rows]
     known, steps = known - known.mean(axis=0), np.diff(traces.readings[name])[rows]
-    left = steps - known @ least_squares(known, steps)
-    return bool(left.var() < (1 - _UNHELPED) * steps.var())
+    return bool(residuals(known, steps).var() < (1 - _UNHELPED) * steps.var())

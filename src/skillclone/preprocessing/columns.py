@@ -9,7 +9,7 @@ from skillclone.arrays import Array
 from skillclone.controllers.steps import Signal
 from skillclone.expr.nodes import call
 from skillclone.expr.numbers import significant
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import residuals
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.program.builder import Names
 
@@ -98,7 +98,7 @@ def _echoed_action(values: Array, logs: Demonstrations) -> str:
     def left(action: str, shifts: range) -> float:
         columns = np.column_stack([logs.table[action][rows + shift] for shift in shifts])
         columns -= columns.mean(axis=0)
-        return float(np.var(target - columns @ least_squares(columns, target)))
+        return float(np.var(residuals(columns, target)))
 
     for name in logs.actions:
         earlier, later = left(name, range(-_LONGEST_ECHO, 0)), left(name, range(_LONGEST_ECHO))

@@ -3,17 +3,22 @@
 import numpy as np
 
 from skillclone.arrays import Array, Mask
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import residuals
 from skillclone.logs.demonstrations import Demonstrations
 
-_MANY_EPISODES = 9
+_MANY_EPISODES, _BEST_SHARE, _FEWEST_KEPT = 9, 1 / 3, 4
+_FAILED = 0.3  # of the usual return
+_OUTLYING = 4.0  # times as far below the median return as the best is above it
+_ENDING = 20  # an episode is judged by the last of this many parts
 _NEAR_ENOUGH = 0.25  # of the greatest distance from the goal
 _FAR_WORSE = 2.5  # times the miss of the better episodes
 _USUAL_EVENT, _LATE_EVENT = 0.4, 0.25  # the share of episodes with one, and of rows before it
 _SHORTEST_RANKED = 5  # rows
 _STILL_STEERS = 0.95  # the error of a law, against that of a constant
 _STILL_RESPONDS = 2.0  # the error of a plant model after a flag, against that before
-_LONGEST_BLOCK = 3000
+ENOUGH_ROWS = 4_000  # for any fit of a few numbers
+_LONGEST_BLOCK, _FEWEST_BLOCKS = 3000, 3
+_SLACK = 1.25  # times the rows asked for, up to which thinning saves too little
 
 
 def good_episodes(logs: Demonstrations) -> tuple[Demonstrations, list[str]]:
@@ -44,16 +49,17 @@ def good_episodes(logs: Demonstrations) -> tuple[Demonstrations, list[str]]:
 def _well_rewarded(returns: Array) -> Mask:
     middle, best = np.median(returns), returns.max()
     if len(returns) >= _MANY_EPISODES:
-        return returns >= max(np.quantile(returns, 2 / 3), np.sort(returns)[-4] - 0.5 * abs(best))
+        outclassed = np.sort(returns)[-_FEWEST_KEPT] - abs(best) / 2
+        return returns >= max(np.quantile(returns, 1 - _BEST_SHARE), outclassed)
     # A few episodes differ mostly by their starts, so only plain failures go.
-    keep: Mask = returns >= middle - max(0.7 * abs(middle), 4 * (best - middle))
-    return keep & ((returns >= 0.3 * best) | (returns.min() < 0))
+    keep: Mask = returns >= middle - max((1 - _FAILED) * abs(middle), _OUTLYING * (best - middle))
+    return keep & ((returns >= _FAILED * best) | (returns.min() < 0))
 
 
 def _final_misses(logs: Demonstrations) -> np.ndarray:
     """How far from the goals each episode ends, as a share of the greatest distance in the logs."""
     ends = np.cumsum(lengths := np.bincount(logs.episode_of_row))
-    ending = np.arange(len(logs)) >= (ends - np.maximum(lengths // 20, 1))[logs.episode_of_row]
+    ending = np.arange(len(logs)) >= (ends - np.maximum(lengths // _ENDING, 1))[logs.episode_of_row]
     squares = np.zeros(len(logs))
     for error in map(logs.error, logs.goals):
         squares += (error / (np.abs(error).max() or 1)) ** 2
@@ -68,11 +74,7 @@ def event_flags(logs: Demonstrations) -> list[str]:
     flags = []
     for name in logs.states:
         values = logs.table[name]
-        if (
-            name not in (*logs.goals, *logs.disturbances)
-            and np.isin(values[:100], (0, 1)).all()
-            and np.isin(values, (0, 1)).all()
-        ):
+        if name not in (*logs.goals, *logs.disturbances) and ((values == 0) | (values == 1)).all():
             before = before_events(logs, [name])
             happens = np.bincount(logs.episode_of_row, ~before) > 0
             share = np.bincount(logs.episode_of_row, before) / np.bincount(logs.episode_of_row)
@@ -109,7 +111,7 @@ def _carries_on(logs: Demonstrations, before: Mask) -> bool:
 def _unexplained(known: Array, targets: Array, fitted: Mask) -> Array:
     """What a line through the `fitted` rows leaves of each target, on every row."""
     known, targets = known - known[fitted].mean(axis=0), targets - targets[fitted].mean(axis=0)
-    return targets - known @ least_squares(known[fitted], targets[fitted])
+    return residuals(known, targets, fitted)
 
 
 def before_events(logs: Demonstrations, flags: list[str]) -> Mask:
@@ -119,12 +121,12 @@ def before_events(logs: Demonstrations, flags: list[str]) -> Mask:
     return raised == np.append(0, raised)[firsts][logs.episode_of_row]
 
 
-def thinned_logs(logs: Demonstrations, most_rows: int) -> Demonstrations:
+def thinned_logs(logs: Demonstrations, most_rows: int = ENOUGH_ROWS) -> Demonstrations:
     """About `most_rows` rows, as whole stretches or long blocks spread across the logs."""
-    if len(logs) <= 1.25 * most_rows:
+    if len(logs) <= _SLACK * most_rows:
         return logs
     longest = np.diff(logs.edges).max()
-    size = _LONGEST_BLOCK if longest <= _LONGEST_BLOCK else most_rows // 6
+    size = _LONGEST_BLOCK if longest <= _LONGEST_BLOCK else most_rows // (2 * _FEWEST_BLOCKS)
     blocks = np.cumsum(logs.rows_before % size == 0) - 1
-    count = max(3, round(most_rows / len(logs) * (blocks[-1] + 1)))
+    count = max(_FEWEST_BLOCKS, round(most_rows / len(logs) * (blocks[-1] + 1)))
     return logs.select(np.isin(blocks, np.linspace(0, blocks[-1], count).round()))

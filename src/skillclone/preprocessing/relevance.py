@@ -7,7 +7,11 @@ import numpy as np
 from skillclone.arrays import Array, Indices
 from skillclone.fitting.examples import Examples, folds
 from skillclone.fitting.predictions import predictions
-from skillclone.fitting.selection import least_squares, select_columns
+from skillclone.fitting.selection import (
+    held_out_residuals,
+    residuals,
+    select_columns,
+)
 from skillclone.fitting.trees.fitting import grow_trees
 from skillclone.identification.traces import Traces
 from skillclone.logs.demonstrations import Demonstrations
@@ -112,11 +116,8 @@ def _level_shows(traces: Traces, name: str) -> bool:
     scaled = [] if np.diff(level)[traces.steps].any() else [plain * level[:, None]]
 
     def errors(columns: Array) -> Array:
-        misses = [
-            moves[held] - columns[held] @ least_squares(columns[~held], moves[~held])
-            for held in (fold == each for each in np.unique(fold))
-        ]
-        return np.array([(each**2).sum(axis=0) for each in misses])
+        squares = held_out_residuals(columns, moves, fold) ** 2
+        return np.array([squares[fold == each].sum(axis=0) for each in np.unique(fold)])
 
     helped = errors(np.hstack([known, summed(level, *scaled)])) < HELPS * errors(known)
     return bool(helped.all(axis=0).any())
@@ -124,8 +125,7 @@ def _level_shows(traces: Traces, name: str) -> bool:
 
 def _left(columns: Array, targets: Array) -> Array:
     """The mean square that a line leaves of each target, and never quite nothing."""
-    misses = targets - columns @ least_squares(columns, targets)
-    return np.mean(misses**2, axis=0) + 1e-6 * targets.var(axis=0) + 1e-300
+    return np.mean(residuals(columns, targets) ** 2, axis=0) + 1e-6 * targets.var(axis=0) + 1e-300
 
 
 def _held_out_error(logs: Demonstrations, names: list[str]) -> float:

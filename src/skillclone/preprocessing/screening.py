@@ -20,7 +20,6 @@ from skillclone.preprocessing.relevance import (
 from skillclone.wording import listed
 
 MOST_DESCRIBED = 16  # columns; among more, each is tested only in ways that take little time
-_ROWS_TO_JUDGE = 4_000
 _MANY_EPISODES = 6  # with fewer, a setting could stand in for whatever marks out an episode
 _SETTING_HELPS = 1.0  # held-out episodes are the harder test for what is constant in each
 _COUNTER_HELPS = 0.2  # a count can stand in for any state along one well-worn path
@@ -87,7 +86,7 @@ def screen(logs: Demonstrations, good: Demonstrations, needed: Iterable[str] = (
         kept |= set(outside)
     if good.episode_count >= _MANY_EPISODES:
         kept |= set(settings) - set(counters)
-    sample = thinned_logs(good, _ROWS_TO_JUDGE)
+    sample = thinned_logs(good)
     for doubted, helps, why in (
         ([name for name in settings if name not in counters], _SETTING_HELPS, _IDLE),
         ([name for name in traces.inputs if name not in (*counters, *settings)], HELPS, _IDLE),

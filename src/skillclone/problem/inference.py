@@ -9,7 +9,7 @@ from skillclone.angles import distance
 from skillclone.arrays import Array, Indices
 from skillclone.controllers.specification import Specification
 from skillclone.expr.printing import format_expr
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import residuals
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.problem.bounds import can_be_enforced
 from skillclone.problem.finish import Finish, find_finish
@@ -153,6 +153,6 @@ def _resting_places(
             # A state that follows an outside input is at rest only because that input is.
             inputs = logs.columns(logs.disturbances)[last]
             inputs, left = inputs - inputs.mean(axis=0), errors[last] - errors[last].mean()
-            if np.var(left - inputs @ least_squares(inputs, left)) >= left.var() / 2:
+            if np.var(residuals(inputs, left)) >= left.var() / 2:
                 places[each.name] = each.rest
     return places

@@ -38,6 +38,7 @@ _PACES: dict[Pace, _Weights] = {
 }
 # The sizes at which a residual begins to count, as shares of the variable's reach or range:
 _FINE, _SLIGHT, _NOTABLE = 0.01, 0.03, 0.1
+_PART = 1 / 3  # the same, as a share of a tolerance or of what the operator took
 _RESTLESS = 0.05  # of its reach; an operator who leaves more unrest has not settled
 _FAR_FROM_THE_PATH = 0.15  # beyond the distance between the operator's own runs
 _PEAKS_ALLOWED, _EFFORT_ALLOWED = 1.25, 1.5  # times the operator's, before a run counts as failed
@@ -45,6 +46,7 @@ _UNREST_ALLOWED = 5.0  # times the operator's
 _GUIDING, _FREEDOM_OF_A_NOVICE = 0.15, 2.0  # a weight, and a factor on freedom
 _ALONE = 4.0  # the factor on the weights of manner, where that is the whole job
 _HIDDEN = 2.0  # deviations of a sensor's noise
+_ROOMY = 0.75  # the quantile of a requirement's logged margins that gives their size
 _MOST_COMPARED = 16  # of the operator's runs, each with each
 _FEW_MOVES = 3  # in a run, which are always allowed
 
@@ -103,7 +105,7 @@ class _Objective:
         steered = [each for each in self._states if each.goal is not None]
         errors = [Residual("error", each.name, _FINE * each.reach) for each in steered]
         misses = [
-            Residual("final error", each.name, min(each.tolerance / 3, _FINE * each.journey))
+            Residual("final error", each.name, min(_PART * each.tolerance, _FINE * each.journey))
             for each in steered
         ]
         yield CostTerm("error", weights.error, tuple(errors))
@@ -114,7 +116,7 @@ class _Objective:
             weight = weights.duration / (1 + len(steered))
             usual = float(np.median(self._measure("duration", "")))
             scale = _FINE * float(np.ptp(self._margins(finish.test))) or 1.0
-            yield CostTerm("duration", weight, (Residual("duration", "", usual / 3),))
+            yield CostTerm("duration", weight, (Residual("duration", "", _PART * usual),))
             yield CostTerm("finish", weights.final_error, (Residual("shortfall", "", scale),))
             yield Requirement("shortfall", "", 0.0, job=True)
         elif steered:
@@ -136,7 +138,7 @@ class _Objective:
         for text, test in self._problem.conditions.items():
             yield Requirement("breach", text, 0.0, job=True)
             if text not in self._problem.enforced:
-                spare = _NOTABLE * float(np.quantile(np.abs(self._margins(test)), 0.75)) or 1.0
+                spare = _NOTABLE * float(np.quantile(np.abs(self._margins(test)), _ROOMY)) or 1.0
                 yield CostTerm(
                     text, self._weights.condition, (Residual("breach", text, spare, -spare),)
                 )
@@ -171,13 +173,11 @@ class _Objective:
             if each.goal is not None:
                 most["pace"] = self._most("pace", each.name)
             for measure, allowed in most.items():
-                size = allowed if measure == "pace" else max(allowed, each.reach / 3)
+                size = allowed if measure == "pace" else max(allowed, _PART * each.reach)
                 if measure != "pace" and each.goal is not None:
                     size = max(allowed, each.tolerance / _NOTABLE)
                 elif measure == "under" and each.low > 0 and not problem.goals:
-                    size = min(
-                        size, each.low / 2 / _NOTABLE
-                    )  # a gap or a level must not reach zero
+                    size = min(size, each.low / 2 / _NOTABLE)  # a gap must not reach zero
                 residuals.append(Residual(measure, each.name, _NOTABLE * size or 1.0, allowed))
                 if each.role == "state":
                     limit = _PEAKS_ALLOWED * allowed + _NOTABLE * size + self._noise(each.name)
@@ -190,7 +190,7 @@ class _Objective:
             few = _FEW_MOVES / self._problem.steps
             for measure, spare in (("travel", _NOTABLE * each.span * few), ("moves", few)):
                 allowed = self._most(measure, each.name) + spare
-                residuals.append(Residual(measure, each.name, allowed / 3, allowed))
+                residuals.append(Residual(measure, each.name, _PART * allowed, allowed))
                 yield Requirement(measure, each.name, _EFFORT_ALLOWED * allowed)
         yield CostTerm("effort", self._weights.effort, tuple(residuals))
 

@@ -24,7 +24,7 @@ from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
 from skillclone.settings import Pace
 
-_ROWS_TO_IMITATE, _ROWS_TO_REPLAY, _ROWS_TO_IDENTIFY = 40_000, 12_000, 4_000
+_ROWS_TO_IMITATE, _ROWS_TO_REPLAY = 40_000, 12_000
 _UNSTATED = Specification()
 
 
@@ -69,7 +69,7 @@ def study_logs(
         notes.append(
             f"Learned from {len(sample):,} rows, in blocks spread across all {len(good):,}."
         )
-    joined, angles = join_angles(thinned_logs(logs, _ROWS_TO_IDENTIFY), names)
+    joined, angles = join_angles(thinned_logs(logs), names)
     good = _in_roles(with_states(sample, angles), joined)
     screened = screen(
         joined,

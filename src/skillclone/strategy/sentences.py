@@ -17,12 +17,12 @@ from skillclone.imitation.rates import filtered_rates
 from skillclone.imitation.vocabulary import Vocabulary, goal_error
 from skillclone.preprocessing.episodes import before_events, thinned_logs
 from skillclone.problem.study import Study
-from skillclone.strategy.signs import MOST_ROWS, Phase, phases
+from skillclone.strategy.signs import Phase, phases
 from skillclone.synthesis.levels import usual_rates
 from skillclone.wording import joined
 
 _FEWEST_ROWS = 60
-_MOST_FEATURES = 8
+_MOST_FEATURES, _RIDGE = 8, 0.01  # those with the steepest slopes in a ridge regression
 _MOST_TARGETS = 6
 _DIRECT = 0.5  # of an action's greatest effect on any state
 _UNCLEAR = "No direction of response is steady enough in these logs to be stated."
@@ -45,7 +45,7 @@ def strategy(study: Study, delay: int, *, by_steps: bool = False) -> tuple[str, 
 
     With `by_steps`, each action's step is described, as suits a law that adds to its last output.
     """
-    logs = thinned_logs(study.logs, 4 * MOST_ROWS)
+    logs = thinned_logs(study.logs)
     logs = logs.select(before_events(logs, list(study.modes))) if study.modes else logs
     errors = [goal_error(s, goal, angle=s in logs.angles) for s, goal in logs.goals.items()]
     rates = filtered_rates(study.identified) if study.identified and not by_steps else []
@@ -95,7 +95,7 @@ def _sentences(
     outputs = np.column_stack([target.values for target in targets])
     scaled = (examples.values - examples.centre) / examples.spread
     standard = (outputs - outputs.mean(axis=0)) / (outputs.std(axis=0) + 1e-300)
-    slopes = least_squares(scaled, standard, ridge=0.01)
+    slopes = least_squares(scaled, standard, ridge=_RIDGE)
     kept = np.sort(np.argsort(-np.abs(slopes).max(axis=1), kind="stable")[:_MOST_FEATURES])
     features, values = [examples.features[index] for index in kept], examples.values[:, kept]
     distances = [index for index, feature in enumerate(features) if feature in errors]

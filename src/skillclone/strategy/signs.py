@@ -14,12 +14,14 @@ from skillclone.arrays import Array
 from skillclone.expr.numbers import rounded
 from skillclone.fitting.cuts import thinned
 
-MOST_ROWS = 1500
+_MOST_ROWS = 1500
 _ANCHORS = 128  # rows at which slopes are taken
 _BLOCKS, _RESAMPLES = 24, 16
 _CLEAR = 5.0  # deviations of a slope over the resamples
 _NARROWEST = 0.5  # a neighbourhood's squared radius, for each feature of unit deviation
 _NEAR = 0.15  # the share of the rows that each regression takes in
+_ROWS_FOR_EACH_TERM = 12
+_AT_REST = 0.1  # the weight of a row at rest, in placing the anchors
 _NOVEL = 1e-3  # of its own variance, that a feature must not share with the others
 _TELLING = 0.03  # of the unexplained variance, that leaving the feature out must add
 _SLIGHT = 0.03  # of the largest slope
@@ -46,10 +48,10 @@ def phases(features: Array, targets: Array, tests: Array | None = None) -> list[
     The arrays are (row, column) in the order of time, and no feature is constant. Bounds are on
     the columns of `tests`, which by default are the features.
     """
-    rows = thinned(np.arange(len(features)), MOST_ROWS)
+    rows = thinned(np.arange(len(features)), _MOST_ROWS)
     scaled = (features - np.median(features, axis=0)) / features.std(axis=0)
     # Logs dwell where the plant rests, but the strategy lies on the way there.
-    interest = np.cumsum(0.1 + np.minimum(np.linalg.norm(scaled[rows], axis=1), 1))
+    interest = np.cumsum(_AT_REST + np.minimum(np.linalg.norm(scaled[rows], axis=1), 1))
     marks = (np.arange(_ANCHORS) + 0.5) / _ANCHORS * interest[-1]
     anchors = rows[np.searchsorted(interest, marks)]
     spreads = targets.std(axis=0)
@@ -64,7 +66,7 @@ def _stable_signs(features: Array, targets: Array, anchors: Array) -> Array:
     count, width = len(features), features.shape[1] + 1
     distances = (anchors**2).sum(axis=1)[:, None] - 2 * anchors @ features.T
     distances += (features**2).sum(axis=1)
-    near = min(max(int(_NEAR * count), 12 * width), count - 1)
+    near = min(max(int(_NEAR * count), _ROWS_FOR_EACH_TERM * width), count - 1)
     radii = np.maximum(np.partition(distances, near, axis=1)[:, [near]], _NARROWEST * (width - 1))
     weights = np.maximum(1 - distances / radii, 0)
     columns = np.column_stack([np.ones(count), features, targets])

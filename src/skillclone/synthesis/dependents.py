@@ -10,7 +10,7 @@ from skillclone.errors import OptionError, unknown
 from skillclone.wording import counted
 
 _DISTINCT = 0.2  # of the levels' main effect; less than this is no second direction
-_MOST_SETS = 2
+_MOST_SETS, _WEAKEST = 2, 0.25  # of the best set's determinant
 
 
 def directions(effects: Array) -> Array:
@@ -50,4 +50,6 @@ def best_sets(shares: Mapping[str, Array], named: Sequence[str]) -> list[list[st
         for chosen in combinations(named or moved, count)
     }
     ranked = sorted(volumes, key=lambda chosen: -volumes[chosen])[:_MOST_SETS]
-    return [list(each) for each in ranked if volumes[each] > max(1e-6, 0.25 * volumes[ranked[0]])]
+    return [
+        list(each) for each in ranked if volumes[each] > max(1e-6, _WEAKEST * volumes[ranked[0]])
+    ]

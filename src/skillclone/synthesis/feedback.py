@@ -10,7 +10,7 @@ from skillclone.controllers.steps import Signal
 from skillclone.dynamics.stepping import effective
 from skillclone.expr.nodes import Expr, Parameter, call, product, substitute, total
 from skillclone.expr.numbers import significant
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import residuals
 from skillclone.identification.factors import centred
 from skillclone.identification.identified import Identified
 from skillclone.imitation.rates import RATE_NOTE, input_rates, raw_rate, smoothing_weight
@@ -168,8 +168,7 @@ def _caps(
 
     def misfit(trial: Array) -> float:
         columns = np.clip(values, -trial, trial)
-        columns -= columns.mean(axis=0)
-        left = actions - columns @ least_squares(columns, actions)
+        left = residuals(columns - columns.mean(axis=0), actions)
         return float(np.log((left**2).mean(axis=0) + 1e-9).sum())
 
     for index, state in [*enumerate(errors)] * 2:

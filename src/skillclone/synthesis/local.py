@@ -34,7 +34,7 @@ _NOTE = "The actions that a locally weighted model of the plant calls for. It ke
 _RIDGES = {"quick": 0.1, "firm": 3.0}
 _SCREENED = 2
 _NEAR = 0.1  # of the greatest distance from a goal
-_MOST_LEAVES = 4
+_MOST_LEAVES, _PRICE_OF_A_TERM, _ROUNDING = 4, 0.01, 0.02
 
 
 def local_candidates(
@@ -91,7 +91,7 @@ def unrehearsed(vocabulary: Vocabulary, settings: Settings) -> Candidate:
             # As far either way as the logs went one way, since a new goal may lie behind.
             rest = np.average(values, weights=training.examples.weights)
             reach = np.abs(values - rest).max()
-            ends = (rounded(rest + side * reach, 0.02 * reach) for side in (-1, 1))
+            ends = (rounded(rest + side * reach, _ROUNDING * reach) for side in (-1, 1))
             bounded = call("clip", name, *ends)
             closing = closing_rates(rate, values, logs.sample_time).item()
             wanted[state] = product([significant(closing), call("sub", bounded, state)])
@@ -122,7 +122,9 @@ def _fitted(
         return fit_tree(examples, target, max_leaves=min(_MOST_LEAVES, settings.max_rules))
     if settings.model == "equation":
         return as_leaf([fit_equation(examples, target)], training, target[:, None])
-    return as_leaf([fit_linear(examples, target, price=0.01)], training, target[:, None])
+    return as_leaf(
+        [fit_linear(examples, target, price=_PRICE_OF_A_TERM)], training, target[:, None]
+    )
 
 
 def _acting(seen: Survey, wanted: Mapping[str, Expr], ridge: float, names: Names) -> list[Step]:

@@ -17,9 +17,10 @@ from skillclone.expr.numbers import rounded, significant
 from skillclone.fitting.cuts import thinned
 from skillclone.fitting.examples import Examples
 from skillclone.fitting.linear import fit_linear
-from skillclone.fitting.selection import least_squares
+from skillclone.fitting.selection import least_squares, residuals
 from skillclone.identification.identified import Identified
 from skillclone.logs.demonstrations import Demonstrations
+from skillclone.preprocessing.episodes import ENOUGH_ROWS
 from skillclone.program.tables import evaluate
 from skillclone.synthesis.dependents import are_ordered, directions
 from skillclone.synthesis.levels import level_effects, unordered_actuators, usual_rates
@@ -28,8 +29,8 @@ from skillclone.synthesis.levels import level_effects, unordered_actuators, usua
 _SEEDS, _CAPACITY, _NEIGHBOURS, _MOST_AXES = 16, 16, 10, 4
 _SLIGHT = 0.1  # of the most telling axis
 _REACH = 50.0  # deviations
-_MOST_ROWS = 4000
-_FEWEST_ROWS = 40
+_FEWEST_ROWS, _ROWS_FOR_EACH_TERM = 40, 3
+_PRICE_OF_A_TERM = 0.05
 _CLEAR = 5.0  # standard errors
 _LEAST_EXCITATION = 1e-5  # of a push's variance, beyond what the states explain
 
@@ -118,7 +119,9 @@ def local_model(seen: Survey, dependent: Sequence[str], ridge: float) -> LocalMo
         rate, gains = seen.rates[state], tuple(map(significant, seen.gains[state]))
         unpushed = rate - seen.pushes @ gains
         drift = (
-            seen.drifts[state] if seen.drifts else fit_linear(examples, unpushed, price=0.05).expr()
+            seen.drifts[state]
+            if seen.drifts
+            else fit_linear(examples, unpushed, price=_PRICE_OF_A_TERM).expr()
         )
         outcomes.append(Outcome(_rate(logs, state), drift, gains, significant(rate.std(), 2)))
         misses.append(unpushed / rate.std())
@@ -139,10 +142,10 @@ def seeded(
 
 def _regressed(logs: Demonstrations, states: Sequence[str], levers: list[Lever]) -> Survey:
     settling = max(lever.response.dead_time for lever in levers)
-    rows = thinned(np.flatnonzero(logs.rows_before > settling + 1), _MOST_ROWS)
+    rows = thinned(np.flatnonzero(logs.rows_before > settling + 1), ENOUGH_ROWS)
     axes = _axes(logs, states)
 
-    if not axes or len(rows) < _FEWEST_ROWS + 3 * len(axes):
+    if not axes or len(rows) < _FEWEST_ROWS + _ROWS_FOR_EACH_TERM * len(axes):
         raise LogError("The logs are too short or too still to seed a local model.")
     groups: list[list[Expr]] = [
         [call("previous", axis.scaled()) for axis in axes],
@@ -162,14 +165,14 @@ def _regressed(logs: Demonstrations, states: Sequence[str], levers: list[Lever])
 def _with_products(places: Array) -> Array:
     """Along the last axis: 1, the places and, if the rows suffice, their products in pairs."""
     *_, rows, count = places.shape
-    firsts, seconds = np.triu_indices(count if count**2 < rows / 5 else 0)
+    firsts, seconds = np.triu_indices(count if count**2 * _ROWS_FOR_EACH_TERM * 2 < rows else 0)
     parts = np.ones_like(places[..., :1]), places, places[..., firsts] * places[..., seconds]
     return np.concatenate(parts, axis=-1)
 
 
 def _gains(known: Array, pushes: Array, rates: Array) -> tuple[Array, Array]:
     """The gains beyond what `known` explains, and the same in standard errors, as (push, state)."""
-    free, left = (each - known @ least_squares(known, each) for each in (pushes, rates))
+    free, left = (residuals(known, each) for each in (pushes, rates))
     gains = least_squares(free, left)
     noise = (left - free @ gains).std(axis=0) + 1e-3 * rates.std(axis=0) + 1e-300
     excited = free.var(axis=0) > _LEAST_EXCITATION * pushes.var(axis=0) + 1e-20

@@ -23,6 +23,7 @@ from skillclone.fitting.predictions import predictions
 from skillclone.imitation.vocabulary import TrainingSet, goal_error
 from skillclone.models.formulas import Linear, Term
 from skillclone.models.trees import Leaf
+from skillclone.problem.parameters import SPREAD
 from skillclone.program.tables import evaluate
 from skillclone.settings import Settings
 from skillclone.stages.assembly import time_out
@@ -41,6 +42,7 @@ _FEWEST_ROWS = 15  # in a stage
 _MOST_ROWS = 1500
 _SELDOM = 0.1  # the share of the steps in which a set-point may change
 _SHORT_OF_SWITCH = 0.5  # a subgoal lies well past its switch, or the stage might never end
+_NEAREST = 0.7  # of its fitted distance, to which tuning may bring a switch
 _STRIDES = {"subgoals": (16.0, 16.0, 4.0, 4.0, 2.0), "auto": (10.0,)}  # factors on a weight
 
 
@@ -209,9 +211,8 @@ def _candidate(feedback: Feedback, training: TrainingSet, plan: _Plan) -> Candid
     for number, each in enumerate(plan.stages, 1):
         exits, sentence = moved * (number > 1), f"Regulate {lead} to its goal."
         if until := each.until:
-            near = call(
-                "lt", distance, Parameter(until, 0.2 * until, low=0.7 * until, high=3 * until)
-            )
+            # It stays well short of its subgoal, however tuning moves the two.
+            near = call("lt", distance, Parameter(until, SPREAD * until, low=_NEAREST * until))
             test = call("or", near, time_out(counters.waited, round(problem.attempt_steps)))
             exits = [*exits, Exit(test, number + 1)]
             sentence = f"Regulate {lead} towards a subgoal, until it is near enough to its goal."
@@ -226,7 +227,7 @@ def _candidate(feedback: Feedback, training: TrainingSet, plan: _Plan) -> Candid
 def _regulator(feedback: Feedback, training: TrainingSet, lead: str, stage: _Stage) -> Leaf:
     problem, gap = feedback.problem, feedback.own[lead]
     room = min(stage.until, float(np.abs(evaluate([gap], training.table)).max()))
-    beyond = Parameter(0 - stage.subgoal, 0.15 * room, low=-1.2 * _SHORT_OF_SWITCH * room, idle=0.0)
+    beyond = Parameter(0 - stage.subgoal, SPREAD * room / 2, low=-_SHORT_OF_SWITCH * room, idle=0.0)
     aimed = total([gap, product([beyond, call("sign", _error(feedback, lead))])]) if room else gap
     formulas = []
     for action, row, own in zip(

@@ -7,6 +7,8 @@ import numpy as np
 from skillclone.arrays import Array
 from skillclone.expr.nodes import Parameter
 
+_LONGEST_STEP = 3.0  # spreads; the other constants are Hansen's defaults, or near them
+
 
 class CmaEs:
     """Moves in units of each parameter's spread, starting from the parameters' own values.
@@ -19,16 +21,8 @@ class CmaEs:
     ) -> None:
         size = len(parameters)
         self._rng, self._population = rng, population
-        self._origin, self._spread, self._low, self._high = (
-            np.array(
-                [
-                    (parameter, parameter.spread, parameter.low, parameter.high)
-                    for parameter in parameters
-                ]
-            )
-            .reshape(size, 4)
-            .T
-        )
+        table = np.reshape([(p, p.spread, p.low, p.high) for p in parameters], (size, 4))
+        self._origin, self._spread, self._low, self._high = table.T
         self.centre = np.zeros(size)
         self._step, self._covariance = 1.0, np.eye(size)
         self._step_path, self._shape_path = np.zeros(size), np.zeros(size)
@@ -69,9 +63,8 @@ class CmaEs:
             + self._rank_many * (moves.T * self._weights) @ moves
         )
         length = np.linalg.norm(self._step_path) / np.sqrt(len(move) - 0.4)
-        self._step = min(
-            self._step * np.exp(self._step_rate / (1 + self._step_rate) * (length - 1)), 3
-        )
+        growth = np.exp(self._step_rate / (1 + self._step_rate) * (length - 1))
+        self._step = min(self._step * growth, _LONGEST_STEP)
 
     def _travelled(self, path: Array, move: Array, rate: float) -> Array:
         return (1 - rate) * path + np.sqrt(rate * (2 - rate) * self._mass) * move

@@ -16,6 +16,7 @@ from skillclone.tuning.cma import CmaEs
 _PRICE_OF_A_PARAMETER = 0.008
 _NEAR_TIE, _ALL_PRUNING = 0.025, 0.12  # the cost of leaving out one parameter, and all of them
 _PRIOR_WIDTH = 2.0  # spreads; farther out the prior has Cauchy's heavy tails
+_AVERAGED = 0.25  # the last share of a round's generations
 _ROUNDING = 0.01  # of a parameter's spread
 
 
@@ -64,7 +65,7 @@ class Tuner:
             self._generation += 1
             centres.append(self._search.centre)
         # Each generation meets other scenarios, so the mean of the last few is steadier than any.
-        values = self._values_at(np.mean(centres[-max(1, generations // 4) :], axis=0))
+        values = self._values_at(np.mean(centres[-max(1, int(_AVERAGED * generations)) :], axis=0))
         self._take(values, below=self.cost)
 
     def prune(self) -> None:
