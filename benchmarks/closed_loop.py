@@ -4,17 +4,13 @@ python benchmarks/closed_loop.py [--seeds N] [--grades clean late ...]
 """
 
 import argparse
-import warnings
 from collections import defaultdict, deque
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.neural_network import MLPRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from network import fit_network
 from unseen_plants import PLANTS
 
 import skillclone
@@ -79,8 +75,8 @@ def operator(plant, grade):
     return begin
 
 
-def product(plant, logs):
-    controller = skillclone.learn(logs, **skillclone.learn_options(plant), workers=1)
+def product(plant, logs, **options):
+    controller = skillclone.learn(logs, **skillclone.learn_options(plant), **options, workers=1)
 
     def begin(seeds):
         runs = Runs(controller, len(seeds))
@@ -90,30 +86,11 @@ def product(plant, logs):
 
 
 def network(plant, logs):
-    """A 64 x 64 network on the goal errors, the other columns and each one's latest change."""
-    actions = [each.name for each in plant.actuators]
-    names = [name for name in logs[0] if name not in ("t", *actions, *plant.goals.values())]
-
-    def features(now, before):
-        errors = [now[n] - now[plant.goals[n]] if n in plant.goals else now[n] for n in names]
-        return np.column_stack([*errors, *(now[name] - before[name] for name in names)])
-
-    inputs = np.vstack([features(log, log.shift(2).bfill()) for log in logs])
-    layers = make_pipeline(
-        StandardScaler(), MLPRegressor(hidden_layer_sizes=(64, 64), random_state=0)
-    )
-    with warnings.catch_warnings(action="ignore"):
-        model = TransformedTargetRegressor(layers, transformer=StandardScaler())
-        model.fit(inputs, pd.concat(logs)[actions])
+    start = fit_network(logs, [each.name for each in plant.actuators], plant.goals)
 
     def begin(seeds):
-        recent = deque(maxlen=3)
-
-        def decide(truth, seen):
-            recent.append(seen)
-            return model.predict(features(seen, recent[0])).reshape(len(seeds), -1).T
-
-        return decide
+        act = start()
+        return lambda truth, seen: [*act(seen).values()]
 
     return begin
 
@@ -130,6 +107,7 @@ def trial(plant, grade, seed):
     drivers = {
         "operator": operator(plant, grade),
         "network": network(plant, logs),
+        "imitation": product(plant, logs, refine=False)[0],
         "skillclone": clone,
     }
     conditions = [{}, *plant.trials.values()]
