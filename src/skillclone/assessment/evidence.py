@@ -62,7 +62,8 @@ class Evidence:
     @cached_property
     def keeps_path(self) -> float:
         """The share of the replays that keep to the operator's path."""
-        return min((f.met for f in self.findings() if f.requirement.measure == "path"), default=1.0)
+        kept = (f.met for f in self.findings() if f.requirement.measure in ("path", "haste"))
+        return min(kept, default=1.0)
 
     def findings(self, kind: int = 0) -> list[Finding]:
         ours, theirs = self.problem.measures(self.runs), self.problem.measures(self._logged)

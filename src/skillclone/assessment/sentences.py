@@ -19,6 +19,7 @@ _FAILURES = {
     "shortfall": "it does not reach the finish",
     "breach": "it breaks the requirement {subject}, by up to {worst}",
     "path": "{subject} strays from the operator's path",
+    "haste": "{subject} does not stay as long at the level where the operator held it",
     "over": "{subject} goes higher than the operator let it",
     "under": "{subject} goes lower than the operator let it",
     "pace": "{subject} moves faster than the operator let it",

@@ -91,6 +91,7 @@ def servo_factors(action: str, commands: Array, states: dict[str, Array]) -> lis
         if 0 < np.median(gaps) < 0.5 * commands.std():
             edges = {significant(share * gaps.max(), 2) for share in _TOP_SPEEDS}
             lead = minus(action, name)
+            recipes.append((lead, _LEVEL, _ACTIONS))  # or a top speed would win for saving a term
             recipes += [
                 (call("clip", lead, -edge, edge), _SERVO, _ACTIONS) for edge in sorted(edges)
             ]

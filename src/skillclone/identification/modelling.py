@@ -24,7 +24,7 @@ _USABLE_FIT = 0.72
 _CLEARLY_BETTER = 0.05  # in fit, for a later kind of model to displace an earlier
 _LEAST_EXCITATION = 1e-5  # of an action's variance, beyond what the states explain
 _ROWS_FOR_EACH_STATE = 10
-_STILL, _UNDER_WAY = 0.05, 0.7  # of the farthest that a state moves from its start
+_STILL, _WITHHELD = 0.05, 0.5  # of the farthest that a state moves from its start
 
 
 @dataclass(frozen=True)
@@ -65,20 +65,22 @@ def model_plant(traces: Traces, columns: list[Column], names: Names) -> Modellin
 
 
 def _shows_contact(traces: Traces) -> bool:
-    """Whether, in most runs, some state lies still until another has come a long way.
+    """Whether, in most runs, some state lies still under actions that later move it.
 
     So does a thing that is pushed or picked up, and no smooth equation tells when it will move.
     """
-    logs = traces.logs
-    states, firsts = logs.columns([*traces.signals]), logs.edges[:-1]
-    moved = np.abs(states - states[firsts][logs.stretch_of_row])
-    farthest = np.maximum.reduceat(moved, firsts)
-    shares = moved / np.where(farthest > 0, farthest, 1)[logs.stretch_of_row]
-    waiting = (shares < _STILL) & (shares > _UNDER_WAY).any(axis=1, keepdims=True)
-    unmoved = np.cumsum(shares >= _STILL, axis=0)
-    waiting &= unmoved == unmoved[firsts][logs.stretch_of_row]
-    waited = np.logical_or.reduceat(waiting, firsts) & (farthest > 0)
-    return len(firsts) > 1 and bool((waited.mean(axis=0) > 0.5).any())
+    logs, firsts, stretch = traces.logs, traces.logs.edges[:-1], traces.logs.stretch_of_row
+    for signal in traces.signals.values() if len(firsts) > 1 else ():
+        moved = np.abs(signal - signal[firsts][stretch])
+        farthest = np.maximum.reduceat(moved, firsts)
+        stirred = np.cumsum(moved > _STILL * farthest[stretch])
+        waiting = (stirred == stirred[firsts][stretch]) & (logs.rows_after > 0)
+        known = np.column_stack([logs.columns(logs.actions), signal, np.ones(len(logs))])
+        steps, moving = np.diff(signal, append=0), ~waiting & (logs.rows_after > 0)
+        withheld = np.add.reduceat(residuals(known, steps, moving) * waiting, firsts)
+        if np.mean(np.abs(withheld) > _WITHHELD * farthest) > 0.5 and farthest.all():
+            return True
+    return False
 
 
 def _sparse(traces: Traces, columns: list[Column], names: Names) -> Modelling:

@@ -18,7 +18,7 @@ from skillclone.fitting.selection import least_squares
 
 _STENCILS = {1: (-1.0, 1.0), 2: (1.0, -2.0, 1.0)}
 _AUTOCOVARIANCE = {1: (2.0, -1.0), 2: (6.0, -4.0, 1.0)}
-_SLACKS = {1: (1e-3, 1e-2, 1e-1, 1.0, 1e3), 2: (1e-6, 3e-5, 1e-3, 2e-2, 0.3, 5.0, 1e3)}
+_SLACKS = {1: (1e-3, 1e-2, 0.04, 0.15, 1.0, 1e3), 2: (1e-6, 3e-5, 1e-3, 2e-2, 0.3, 5.0, 1e3)}
 
 
 class Whitener:

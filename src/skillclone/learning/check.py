@@ -96,7 +96,7 @@ def check(
         specification=stated,
         plant=study.identified.plant if study.identified else None,
         verdict=replace(
-            verdict, reasons=(*verdict.reasons, *reasons), notes=(*read.notes, *study.notes)
+            verdict, reasons=(*verdict.reasons, *reasons), notes=(*read.notes, *study.notes(steps))
         ),
     )
     return remember(checked, read, Judged(study, seed, steps))

@@ -93,7 +93,8 @@ class Imitations:
         asked = settings.method == "stages"
         if not (asked or (settings.method == settings.model == "auto" and settings.is_free)):
             return None
-        states = [*study.logs.states, *study.idle[: _MOST_STAGE_COLUMNS - len(study.logs.states)]]
+        idle = study.screening.idle
+        states = [*study.logs.states, *idle[: _MOST_STAGE_COLUMNS - len(study.logs.states)]]
         logs = replace(study.logs, states=tuple(n for n in study.logs.table if n in states))
         logs = logs.without([each.name for each in study.memories])
         known = knowledge(logs, self.features, settings, names)

@@ -173,7 +173,7 @@ def clone(logs: Demonstrations, settings: Settings, progress: Progress) -> Contr
         verdict = replace(
             verdict, reasons=(*verdict.reasons, *choice.reasons), contenders=choice.contenders
         )
-    notes = (*logs.notes, *study.notes, *accounts.of_delay(choice.delay, logs))
+    notes = (*logs.notes, *study.notes(chosen.steps), *accounts.of_delay(choice.delay, logs))
     sentences = strategy(study, fits.delay, by_steps=chosen.method == "incremental")
     controller = replace(
         assemble(logs, study, chosen), verdict=replace(verdict, notes=notes), strategy=sentences

@@ -62,6 +62,12 @@ def is_label(logs: Demonstrations, name: str) -> bool:
     return is_setting(logs, name) and bool((values == values.round()).all())
 
 
+def is_selector(logs: Demonstrations, name: str) -> bool:
+    """Whether a column is a setting that several episodes share, as the kind of a job is."""
+    firsts = logs.table[name][np.unique(logs.episode_of_row, return_index=True)[1]]
+    return is_setting(logs, name) and np.unique(firsts, return_counts=True)[1].min() > 1
+
+
 def is_counter(logs: Demonstrations, name: str) -> bool:
     """Whether a column moves by the same step in every row."""
     steps = _steps(logs, name)

@@ -1,6 +1,6 @@
 """Which columns matter, and which of those are states, outside inputs and modes."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,13 @@ from skillclone.identification.structure import Column, describe_columns
 from skillclone.identification.traces import Traces
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.preprocessing.causality import comes_from_outside
-from skillclone.preprocessing.columns import is_counter, is_label, is_setting, plainly_useless
+from skillclone.preprocessing.columns import (
+    is_counter,
+    is_label,
+    is_selector,
+    is_setting,
+    plainly_useless,
+)
 from skillclone.preprocessing.episodes import before_events, event_flags, thinned_logs
 from skillclone.preprocessing.relevance import (
     HELPS,
@@ -35,23 +41,21 @@ class Screening:
         columns: A description of each state, if they are few and the rows enough.
         modes: Flags that end the motion, such as a contact.
         dropped: For each column that is left out, the reason.
+        idle: Those that no single law or equation needs, though one stage of a job might.
     """
 
     traces: Traces
     columns: list[Column]
     modes: list[str]
     dropped: dict[str, str]
+    idle: list[str]
 
-    @property
-    def idle(self) -> list[str]:
-        """The columns that are left out only because no single law or equation needs them."""
-        return [name for name, why in self.dropped.items() if why == _IDLE]
-
-    @property
-    def notes(self) -> list[str]:
+    def notes(self, read: Collection[str]) -> list[str]:
+        """`read` holds the columns that the controller reads after all."""
+        dropped = {name: why for name, why in self.dropped.items() if name not in read}
         notes = [
-            f"Left out as {why}: {listed(n for n, its in self.dropped.items() if its == why)}."
-            for why in dict.fromkeys(self.dropped.values())
+            f"Left out as {why}: {listed(n for n, its in dropped.items() if its == why)}."
+            for why in dict.fromkeys(dropped.values())
         ]
         if inputs := self.traces.inputs:
             notes.append(f"Read as outside inputs, and never predicted: {listed(inputs)}.")
@@ -72,7 +76,7 @@ def screen(logs: Demonstrations, good: Demonstrations, needed: Iterable[str] = (
     settings = [name for name in moving.states if is_setting(moving, name)]
     traces = _with_inputs(moving, [*logs.disturbances, *counters, *settings])
     if not traces.is_long_enough:
-        return Screening(traces, [], modes, dropped)
+        return Screening(traces, [], modes, dropped, [])
     described = _described(_with_inputs(moving.without(counters), traces.inputs))
     paired = {each for column in described if column.speed for each in (column.name, column.speed)}
     outside = [column.name for column in described if not column.driven]
@@ -97,7 +101,10 @@ def screen(logs: Demonstrations, good: Demonstrations, needed: Iterable[str] = (
         dropped |= {name: why for name in doubted if name not in kept}
     traces = Traces(traces.logs.without(dropped))
     unchanged = not (outside or counters) and dropped.keys().isdisjoint(settings)
-    return Screening(traces, described if unchanged else _described(traces), modes, dropped)
+    idle = [
+        n for n, why in dropped.items() if why == _IDLE or (n in counters and is_selector(good, n))
+    ]
+    return Screening(traces, described if unchanged else _described(traces), modes, dropped, idle)
 
 
 def _unlinked(logs: Demonstrations, named: set[str]) -> dict[str, str]:

@@ -54,7 +54,7 @@ def course_of(
                 goals[name] = np.full((len(seen), count), variable.goal)
     settling = np.array([each.settling[seen] for each in attempts])[alike.ravel()].T
     elapsed, kinds = seen[:, None] + 1 - firsts, np.zeros(count, dtype=np.int64)
-    return Course(goals, origins, settling, elapsed, {}, {}, slack, kinds)
+    return Course(goals, origins, settling, elapsed, {}, {}, slack, kinds, problem.stride)
 
 
 def recorded_runs(problem: Problem, table: Mapping[str, Array], lengths: Indices) -> Trajectories:

@@ -1,6 +1,6 @@
 """Reading the control problem from the logs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +22,7 @@ from skillclone.problem.variables import (
     describe,
     endings_in,
     ends_vary,
+    holds,
     is_paced,
 )
 from skillclone.settings import Pace
@@ -41,6 +42,7 @@ def infer_problem(
     logs: Demonstrations,
     noise: dict[str, Array],
     modes: Sequence[str],
+    speeds: Collection[str],
     stated: Specification,
     pace: Pace,
     *,
@@ -57,7 +59,9 @@ def infer_problem(
         goals[each.name] = 0.0 if each.low <= 0 <= each.high else each.rest
     logs = replace(logs, goals={**logs.goals, **goals, **logs.goals})
     variables = {
-        name: replace(each, stated=tolerances.get(name))
+        name: replace(
+            each, stated=tolerances.get(name), holds=() if name in speeds else holds(logs, each)
+        )
         for name, each in _variables(logs, modes, windows).items()
     }
     lengths = np.diff(windows)[:, 0]

@@ -8,6 +8,7 @@
     pace         the greatest change from one moment to the next
     path         the distance from the operator's own run, as a share of the variable's range
     sloth        how far it falls short of having moved as widely as the operator had by then
+    haste        in replay, the share of the operator's time at a level that it leaves out
     overshoot    how far it passes its goal
     settling     the steps until it stays within its tolerance
     peak         the greatest distance from where it rests
@@ -102,6 +103,12 @@ class Measures:
             return np.zeros_like(self._runs.values[variable.name][:, 0])
         ours = extents(self._runs.values[variable.name], course.origins[variable.name], variable)
         return np.maximum(course.extents[variable.name] - ours, 0).mean(axis=1)
+
+    def _haste(self, variable: Variable) -> Array:
+        course, errors = self._runs.course, self._distance(variable)
+        stays = [((s * errors > level).sum(axis=1), rows) for s, level, rows in variable.holds]
+        least = np.min([moments * course.stride / rows for moments, rows in stays], axis=0)
+        return np.maximum(1 - least, 0) * (course.kinds == 0)
 
     def _overshoot(self, variable: Variable) -> Array:
         towards = -np.sign(self._runs.course.origins[variable.name])

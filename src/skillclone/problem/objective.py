@@ -42,6 +42,7 @@ _PART = 1 / 3  # the same, as a share of a tolerance or of what the operator too
 _RESTLESS = 0.05  # of its reach; an operator who leaves more unrest has not settled
 _FAR_FROM_THE_PATH = 0.15  # beyond the distance between the operator's own runs
 _PEAKS_ALLOWED, _EFFORT_ALLOWED = 1.25, 1.5  # times the operator's, before a run counts as failed
+_HASTE_ALLOWED = 0.3  # of the operator's shortest stay at a level
 _UNREST_ALLOWED = 5.0  # times the operator's
 _GUIDING, _FREEDOM_OF_A_NOVICE = 0.15, 2.0  # a weight, and a factor on freedom
 _ALONE = 4.0  # the factor on the weights of manner, where that is the whole job
@@ -158,6 +159,10 @@ class _Objective:
             for each in self._states:
                 if each.goal is not None or not self._problem.goals:
                     yield Requirement("path", each.name, _FAR_FROM_THE_PATH + scatter[each.name])
+                    if each.holds:
+                        haste = Residual("haste", each.name, _NOTABLE, _NOTABLE)
+                        yield CostTerm(f"hold of {each.name}", self._weights.peaks, (haste,))
+                        yield Requirement("haste", each.name, _HASTE_ALLOWED)
 
     def peaks(self) -> _Parts:
         problem, residuals = self._problem, []

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from skillclone.angles import distance
 from skillclone.controllers.specification import Specification
-from skillclone.controllers.steps import Signal
+from skillclone.controllers.steps import Signal, Step, reads_of
 from skillclone.errors import OptionError
 from skillclone.expr.nodes import Call, Expr, names_in
 from skillclone.expr.printing import format_expr
@@ -17,7 +17,7 @@ from skillclone.logs.angles import in_radians
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.preprocessing.columns import join_angles
 from skillclone.preprocessing.episodes import before_events, good_episodes, thinned_logs
-from skillclone.preprocessing.screening import screen
+from skillclone.preprocessing.screening import Screening, screen
 from skillclone.problem.inference import infer_problem, with_references
 from skillclone.problem.problem import Problem
 from skillclone.program.builder import Names
@@ -36,8 +36,7 @@ class Study:
         logs: The episodes to imitate, with only the columns that matter.
         conversions: Signals that only restate columns, such as an angle from its sine and cosine.
         memories: Signals that stand in for inner states of the plant.
-        modes: Flags that end the motion, such as a contact. They are among the states of `logs`.
-        idle: Columns that no single law or equation needs, though one stage of a job might.
+        screening: The role of each column. Its modes are among the states of `logs`.
         identified: The plant model, if one could be fitted.
         obstacle: If controllers cannot be rehearsed in it, a sentence that says why.
     """
@@ -45,13 +44,20 @@ class Study:
     logs: Demonstrations
     conversions: tuple[Signal, ...]
     memories: tuple[Signal, ...]
-    modes: tuple[str, ...]
-    idle: tuple[str, ...]
+    screening: Screening
     identified: Identified | None
     problem: Problem
     obstacle: str
-    notes: tuple[str, ...]
+    remarks: tuple[str, ...]
     specification: Specification
+
+    @property
+    def modes(self) -> list[str]:
+        return self.screening.modes
+
+    def notes(self, steps: Sequence[Step]) -> tuple[str, ...]:
+        """What was made of the logs, for a controller of these `steps`."""
+        return (*self.remarks, *self.screening.notes(reads_of(steps)))
 
 
 def study_logs(
@@ -102,17 +108,17 @@ def study_logs(
     if moving.goals != good.goals:
         good = replace(good.without(moving.goal_columns), goals=moving.goals)
         notes += [f"Took {goal!r} as the set-point of {n!r}." for n, goal in good.goals.items()]
-    problem = infer_problem(moving, noise, modes, converted, pace, guessed=not logs.goals)
+    speeds = identified.speeds.values() if identified else ()
+    problem = infer_problem(moving, noise, modes, speeds, converted, pace, guessed=not logs.goals)
     return Study(
         good,
         (*turns, *angles),
         model.memories,
-        tuple(modes),
-        tuple(screened.idle),
+        screened,
         identified,
         problem,
         obstacle,
-        (*notes, *screened.notes),
+        tuple(notes),
         stated,
     )
 

@@ -24,6 +24,7 @@ class Course:
         extents: How far from its start the operator had taken each state, by each moment.
         slack: How many times the operator's peaks and effort a scenario may call for.
         kinds: 0 for a scenario that is as logged; other numbers for other kinds.
+        stride: The steps from one moment to the next.
     """
 
     goals: Mapping[str, Array]
@@ -34,6 +35,7 @@ class Course:
     extents: Mapping[str, Array]
     slack: Array
     kinds: Indices
+    stride: int
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -20,10 +20,20 @@ _TIGHTEST, _USUAL, _LOOSEST = 0.02, 0.05, 0.1  # tolerances, as shares of the re
 _ARRIVED = 0.15  # of the reach; an operator who misses by more did not get there
 _STEADY = 1.5  # the most by which an upset state's error differs between the parts of a log
 _CROSSINGS = 6  # of its goal, in each episode, which an upset state makes at least
+_AT_A_LEVEL, _EXCURSION = 0.05, 0.15  # of the range: near a level, and well beyond start and end
+_DWELLS = 0.1  # of a run
 _SAME_LENGTH = 0.1
 _REGULAR = 0.5  # how strongly an oscillation must undo and then repeat itself
 _MISSES_ALLOWED = 3.0  # times the operator's own
 _USUAL_JOURNEY, _LONGEST_JOURNEY = 30.0, 6.0  # times the operator's miss, and times the reach
+
+
+class Hold(NamedTuple):
+    """For at least `rows`, the distance on one `side` of the goal is beyond the `level`."""
+
+    side: int
+    level: float
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ class Variable:
         upset: Whether outside upsets, rather than where it began, account for its distance.
         oscillates: Whether it still swings regularly as the attempts end.
         stated: The tolerance that the user gave it.
+        holds: The levels at which every run stays a while, on its way from its start to its end.
     """
 
     name: str
@@ -58,6 +69,7 @@ class Variable:
     upset: bool
     oscillates: bool
     stated: float | None = None
+    holds: tuple[Hold, ...] = ()
 
     @property
     def turns(self) -> bool:
@@ -176,6 +188,24 @@ def describe(logs: Demonstrations, name: str, role: Role, endings: list[Indices]
         upset=bool(steady and crossings >= _CROSSINGS * logs.episode_count and not oscillates),
         oscillates=oscillates,
     )
+
+
+def holds(logs: Demonstrations, variable: Variable) -> tuple[Hold, ...]:
+    """Where the runs go out to one level and dwell there, as in a soak or over a wall."""
+    if variable.role != "state" or variable.angle or logs.usual_length > len(logs) / 2:
+        return ()
+    name, firsts, found = variable.name, logs.edges[:-1], []
+    errors = logs.error(name) if variable.goal is not None else logs.table[name] - variable.rest
+    for side in (-1, 1):
+        outwards = side * errors
+        level = (
+            float(np.median(np.maximum.reduceat(outwards, firsts))) - _AT_A_LEVEL * variable.span
+        )
+        rows = np.add.reduceat(outwards > level, firsts)
+        ends = outwards[[*firsts, *(logs.edges[1:] - 1)]].max()
+        if level > ends + _EXCURSION * variable.span and rows.min() > _DWELLS * logs.usual_length:
+            found.append(Hold(side, level, int(rows.min())))
+    return tuple(found)
 
 
 def _oscillates(errors: Array) -> bool:

@@ -1,8 +1,9 @@
-"""The tests that end each stage: a threshold, nearness to a place, or a timer."""
+"""The tests that end each stage: a threshold, nearness to a place, a timer, or two of those."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from skillclone.wording import counted
 _SIDE_EXIT = 3.0  # units that any exit but a stage's main one must save
 _BLIND = 1.5  # a timer's regret counts so much more, as it will not follow a changed plant
 _OPTIMISM = 1.0  # visits' worth of regret that choosing a test hides, as in Akaike's criterion
+_AND = 3.0  # units that a second comparison in a test must save
+_LUCK_OF_TWO = 3.0  # times as much regret is hidden by choosing among all the pairs
+_VISITS_FOR_TWO, _GATES = 3, 2  # that such a test needs; and the first comparisons that are tried
 _MOST_EXITS = 3  # of a stage, so that it stays readable
 _OUTLIER = 3.0  # times the usual regret, or units: beyond it a visit or a run counts less
 
@@ -63,6 +67,13 @@ def find_ways(
     ]
 
 
+class _Comparison(NamedTuple):
+    """Whether the row `at` of `_Leaving._signed` is over the `threshold`."""
+
+    at: int
+    threshold: float
+
+
 @dataclass(frozen=True)
 class _Leaving:
     """How one stage is left."""
@@ -93,10 +104,11 @@ class _Leaving:
         return self.evidence.actions.run_of_row[self.visits.starts]
 
     @cached_property
-    def _values(self) -> Array:
-        """(gauge, row)"""
+    def _signed(self) -> Array:
+        """Each gauge and then its negative, in the rows where exits are tested."""
         rows = self.visits.rows
-        return np.array([self.visits.waited, *(gauge.values[rows] for gauge in self.gauges[1:])])
+        values = [self.visits.waited, *(gauge.values[rows] for gauge in self.gauges[1:])]
+        return np.array([sign * each for each in values for sign in (1, -1)])
 
     def _onward(self) -> int | None:
         """Where most runs go on last leaving the stage, unless most come to rest in it."""
@@ -117,23 +129,57 @@ class _Leaving:
 
     def _best_way(self, regrets: Regrets, target: int, at_stake: float) -> Way | None:
         """The exit with the least regret and price. It saves what those leave of `at_stake`."""
-        unit, values = self.evidence.unit, self._values
+        unit, taken = self.evidence.unit, np.sum(self.visits.nexts == target)
         prices = unit * np.array([gauge.prices(self.stage, target) for gauge in self.gauges])
         robust = regrets.softened(_OUTLIER * unit)
-        scans = np.stack([robust.scan(values), robust.scan(-values)], axis=1)
-        scans[0, :, 0] = _BLIND * scans[0, 0, 0], np.inf  # time only runs one way
-        index, under = divmod(int((scans[:, :, 0] + prices).argmin()), 2)
-        cost, low, high = scans[index, under]
-        if not np.isfinite(cost):
+
+        def best(given: _Comparison | None = None) -> _Comparison | None:
+            values = self._signed if given is None else self._where(given, self._signed)
+            scans = robust.scan(values).reshape(-1, 2, 3)
+            scans[0, :, 0] = _BLIND * scans[0, 0, 0], np.inf  # time only runs one way
+            at = int((scans[:, :, 0] + prices).argmin())
+            cost, low, high = scans.reshape(-1, 3)[at]
+            return _Comparison(at, between(low, high)) if np.isfinite(cost) else None
+
+        def cost(*tests: _Comparison) -> float:
+            values = self._signed[tests[-1].at]
+            values = self._where(tests[0], values) if len(tests) > 1 else values
+            regret = self._total(regrets.costs(values, tests[-1].threshold))
+            blind = _BLIND if any(each.at == 0 for each in tests) else 1
+            price = sum(prices.flat[each.at] for each in tests) + _AND * unit * (len(tests) - 1)
+            luck = _LUCK_OF_TWO ** (len(tests) - 1)
+            return regret * luck * (blind + _OPTIMISM / taken) + price
+
+        options: list[tuple[_Comparison, ...]] = [(single,)] if (single := best()) else []
+        if taken >= _VISITS_FOR_TWO and (not single or cost(single) > 2 * _AND * unit):
+            for gate in self._gates(robust, target):
+                if (second := best(gate)) and (first := best(second)):
+                    options.append((first, second))
+        if not options:
             return None
-        sign, gauge, threshold = 1 - 2 * under, self.gauges[index], between(low, high)
-        regret = self._total(regrets.costs(sign * values[index], threshold))
-        regret *= (1 if index else _BLIND) + _OPTIMISM / np.sum(self.visits.nexts == target)
-        saving = at_stake - regret - prices[index, under]
-        if index == 0:
-            steps = int(threshold) + 1
-            words = f"for {counted(steps, 'step')}"
-            return Way(call("ge", gauge.expr, steps), target, saving, words, timed=True)
-        threshold = sign * threshold + 0.0  # never -0
-        test = call("lt" if under else "gt", gauge.expr, threshold)
-        return Way(test, target, saving, gauge.until(bool(under), threshold))
+        tests = min(options, key=lambda each: cost(*each))
+        exprs, words = zip(*map(self._worded, tests), strict=True)
+        test = call("and", *exprs) if len(tests) > 1 else exprs[0]
+        timed = [each.at for each in tests] == [0]
+        return Way(test, target, at_stake - cost(*tests), ", and ".join(words), timed)
+
+    def _where(self, test: _Comparison, values: Array) -> Array:
+        """The `values`, which pass no threshold unless the `test` holds."""
+        return np.where(self._signed[test.at] > test.threshold, values, -np.inf)
+
+    def _gates(self, regrets: Regrets, target: int) -> list[_Comparison]:
+        """Of the tests that hold whenever the exit is taken, those that hold least before."""
+        switches = self.visits.edges[1:][self.visits.nexts == target] - 1
+        least = np.nextafter(self._signed[:, switches].min(axis=1), -np.inf)
+        early = (self._signed > least[:, None]) @ regrets.early
+        return [_Comparison(int(at), least[at]) for at in np.argsort(early, kind="stable")[:_GATES]]
+
+    def _worded(self, test: _Comparison) -> tuple[Expr, str]:
+        gauge, under = self.gauges[test.at // 2], test.at % 2
+        if test.at == 0:
+            steps = int(test.threshold) + 1
+            return call("ge", gauge.expr, steps), f"for {counted(steps, 'step')}"
+        threshold = (1 - 2 * under) * test.threshold + 0.0  # never -0
+        return call("lt" if under else "gt", gauge.expr, threshold), gauge.until(
+            bool(under), threshold
+        )

@@ -9,7 +9,7 @@ import numpy as np
 from skillclone.arrays import Array
 from skillclone.expr.nodes import Expr, call, total
 from skillclone.expr.printing import format_expr
-from skillclone.stages.formulas import Servo, servo
+from skillclone.stages.formulas import Servo, formula, servo
 from skillclone.stages.laws import Evidence, StageLaw
 from skillclone.stages.relations import PEER, STRANGER
 
@@ -47,7 +47,7 @@ def find_gauges(evidence: Evidence, laws: Sequence[StageLaw], waited: str) -> li
     """The timer comes first, and has no values of its own."""
     gauges = {gauge.expr: gauge for gauge in _plain(evidence, laws)}
     for stage, law in enumerate(laws):
-        for gauge in _distances(evidence, law):
+        for gauge in (*_distances(evidence, law), *_urges(evidence, law)):
             known = gauges.get(gauge.expr, gauge)
             gauges[gauge.expr] = replace(known, stages=(*known.stages, stage))
     return [Gauge(waited, np.empty(0), _TIMER), *gauges.values()]
@@ -109,3 +109,12 @@ def _distances(evidence: Evidence, law: StageLaw) -> Iterator[Gauge]:
             between_peers = all(evidence.relations.each[s.term].test_price <= PEER for s in group)
             if size > 1 and between_peers and any(each.offset for each in group):
                 yield distance(evidence, [replace(each, offset=0.0) for each in group])
+
+
+def _urges(evidence: Evidence, law: StageLaw) -> Iterator[Gauge]:
+    """The size of what a longer law asks for, if that dies away as the law arrives."""
+    for action, (each, wishes) in enumerate(zip(law, evidence.wishes(law), strict=True)):
+        closes = evidence.relations.feedback[action, list(each.terms)] @ each.gains < 0
+        if len(each.terms) > 1 and closes and not (each.ramp or evidence.actions.bases.any()):
+            size = call("abs", formula(evidence, action, each).expr())
+            yield Gauge(size, np.abs(wishes), STRANGER, "the size of that move")

@@ -18,6 +18,7 @@ from skillclone.stages.places import find_vehicle, place_relations
 from skillclone.stages.relations import PEER, STRANGER, Relation, find_relations
 from skillclone.stages.resets import with_resets
 from skillclone.stages.search import Draft, best_draft, failed_runs, single_draft
+from skillclone.stages.soaks import with_soaks
 
 # Costs are in nats for each logged value of an action. Tremor alone costs about 0.5.
 _LAWFUL = 1.5  # a machine that costs less is how the operator works, not a patchwork
@@ -92,9 +93,10 @@ def fit_machine(
     rival = searched(integrating, places) if resets else plain
     chosen, resets = (rival, resets) if rival.best.cost < plain.best.cost else (plain, {})
     added = {action: signal.name for action, signal in resets.items()}
+    best = with_soaks(chosen.evidence, chosen.best, most_stages, counters.waited)
     stages, one_law = (
         numbered_stages(chosen.evidence, draft, logs.actuators, drives, added, counters.waited)
-        for draft in (chosen.best, chosen.single)
+        for draft in (best, chosen.single)
     )
     baseline = min(plain.baseline, rival.baseline)
     fitted = Fitted(

@@ -12,7 +12,7 @@ from skillclone.stages.drives import Drive, speeds, unwrapped
 _SHORTEST = 5  # rows
 _AT_REST = 3.5  # deviations of tremor
 _JAMMED = 0.05  # of the motion that the actions would give if nothing were in the way
-_STILL = 0.05  # of a driven column's range: the most that it moves in the later half of a pause
+_STILL = 0.05  # of a state's range: the most that it moves in the later half of a pause
 _SIGNAL = 0.5  # of another column's range: a jump that the operator was waiting for
 _REST = 0.3  # of the rows before it: enough of a final rest to learn it, and not drown the work
 _HABIT = 0.7  # the share of runs that must pause at one point for it to be part of the skill
@@ -60,7 +60,8 @@ def _pauses(
     spells = idle[bounds[:-1]] & (np.diff(bounds) >= _SHORTEST)
     starts, ends = bounds[:-1][spells], bounds[1:][spells]
     marks = np.array([starts, (starts + ends) // 2, ends - np.isin(ends, edges)])
-    moved = unwrapped(logs, tuple(driven) or logs.states)
+    # A vehicle that runs on with its helm amidships is at work.
+    moved = unwrapped(logs, tuple(n for n in logs.states if n not in logs.disturbances))
     still = np.abs(moved[ends - 1] - moved[marks[1]]) <= _STILL * np.ptp(moved, axis=0)
     outside = tuple(name for name in (*logs.states, *logs.goal_columns) if name not in driven)
     others = unwrapped(logs, outside)

@@ -54,7 +54,7 @@ class Visits:
         of this stage's own.
         """
         taken, sums = self.nexts == target, np.append(0, np.cumsum(worse))
-        until = self.ends + (~taken & (self.nexts != ENDED))
+        until = np.where(taken | (self.nexts == ENDED), self.ends, self.next_ends)  # a wrong turn
         early = sums[until[self.visit_of_row]] - sums[self.rows]
         spans, sums = (self.next_ends - self.ends) * taken, np.append(0, np.cumsum(stayed))
         late_edges, ends = np.append(0, np.cumsum(spans)), np.repeat(self.ends, spans)

@@ -52,23 +52,22 @@ def tunable_form(steps: Sequence[Step], logs: Demonstrations) -> tuple[Step, ...
 def _tunable_law(
     law: Law, steps: Sequence[Step], table: Mapping[str, Array], logs: Demonstrations
 ) -> Law:
-    model = tunable(law.model, table, [table[name].std() for name in law.targets])
+    discrete = [each.name for each in logs.actuators if each.levels]
+    levels = [at for at, name in enumerate(law.targets) if name in discrete]
+    model = tunable(law.model, table, [table[name].std() for name in law.targets], (), levels)
     if isinstance(model, RuleList):
         return replace(law, model=model)
     last = {call("previous", name) for name in (*law.targets, *logs.actions)}
     signals = (step for step in steps if isinstance(step, Signal))
     carriers = last | {each.name for each in signals if not last.isdisjoint(walk(each.expr))}
     parts = targets_of(step for step in steps if isinstance(step, Law))
-    discrete = [each.name for each in logs.actuators if each.levels]
 
     def in_form(linear: Linear, target: int | None) -> Linear:
-        is_level = target is not None and law.targets[target] in discrete and not linear.terms
-        constant = float(linear.intercept)
         terms = linear.terms
         # A sum that adds to its own last value must add it whole, or it is no integrator.
         if any(float(term.coefficient) == 1 and term.feature in carriers for term in terms):
             terms = tuple(_carried(term, [*carriers, *parts]) for term in terms)
-        return Linear(terms, constant if is_level or not constant else linear.intercept)
+        return Linear(terms, linear.intercept or 0.0)
 
     return replace(law, model=rewritten(model, in_form, lambda test: test))
 

@@ -34,12 +34,14 @@ def with_parameters(steps: Sequence[Step], logs: Demonstrations) -> tuple[Step, 
         for formula in step.model.formulas
         if isinstance(formula, Linear) and carries_over(formula, steps)
     ]
+    discrete = [each.name for each in logs.actuators if each.levels]
 
     def freed(step: Step) -> Step:
         if not isinstance(step, Law):
             return step
         spreads = [table[name].std() for name in step.targets]
-        return replace(step, model=tunable(step.model, table, spreads, fixed))
+        levels = [at for at, name in enumerate(step.targets) if name in discrete]
+        return replace(step, model=tunable(step.model, table, spreads, fixed, levels))
 
     return with_tunable_exits([*map(freed, steps)], table)
 
@@ -83,8 +85,12 @@ def tunable(
     table: Mapping[str, Array],
     spreads: Sequence[float],
     carried: Sequence[Linear] = (),
+    levels: Sequence[int] = (),
 ) -> Model:
-    """`spreads` gives each target's deviation. A parameter's own spread follows from its effect."""
+    """`spreads` gives each target's deviation. A parameter's own spread follows from its effect.
+
+    A constant stays as it is for the targets that `levels` lists.
+    """
     if isinstance(model, RuleList):
         rules = [
             replace(r, conditions=tuple(_test(c, table) for c in r.conditions)) for r in model.rules
@@ -94,6 +100,8 @@ def tunable(
     def each_sum(linear: Linear, target: int | None) -> Linear:
         if linear in carried:
             return _accumulating(linear)
+        if target in levels and not linear.terms:
+            return linear
         if target is not None:
             return _linear(linear, spreads[target], table)
         return _linear(linear, _SCORE_SPREAD, table) if linear.terms else linear
