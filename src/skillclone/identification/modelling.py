@@ -70,15 +70,17 @@ def _shows_contact(traces: Traces) -> bool:
     So does a thing that is pushed or picked up, and no smooth equation tells when it will move.
     """
     logs, firsts, stretch = traces.logs, traces.logs.edges[:-1], traces.logs.stretch_of_row
+    seconds = firsts + (logs.rows_after[firsts] > 0)
+    known = np.column_stack([logs.columns(logs.actions), np.ones(len(logs))])
     for signal in traces.signals.values() if len(firsts) > 1 else ():
-        moved = np.abs(signal - signal[firsts][stretch])
+        # A run's first reading may be from before things were put in place.
+        moved = np.abs(signal - signal[seconds][stretch]) * (logs.rows_before > 0)
         farthest = np.maximum.reduceat(moved, firsts)
         stirred = np.cumsum(moved > _STILL * farthest[stretch])
         waiting = (stirred == stirred[firsts][stretch]) & (logs.rows_after > 0)
-        known = np.column_stack([logs.columns(logs.actions), signal, np.ones(len(logs))])
         steps, moving = np.diff(signal, append=0), ~waiting & (logs.rows_after > 0)
-        withheld = np.add.reduceat(residuals(known, steps, moving) * waiting, firsts)
-        if np.mean(np.abs(withheld) > _WITHHELD * farthest) > 0.5 and farthest.all():
+        withheld = np.abs(np.add.reduceat(residuals(known, steps, moving) * waiting, firsts))
+        if np.mean(withheld > _WITHHELD * farthest) > 0.5 and farthest.all():
             return True
     return False
 

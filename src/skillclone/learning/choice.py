@@ -33,6 +33,7 @@ _SLIPS = 0.25  # the share of replays in which a clone may fail where the operat
 _FEW_SLIPS = 0.05
 _CLOSE_RACE = 0.4  # in cost; a sound candidate this near to a doubtful winner is preferred
 _CALM = 1 / 3  # of its tolerance; a loop that swings by more is better tuned than recovered
+_LOOSE = 0.12  # the share of the actions that a machine leaves unexplained
 _HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
 _WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
 _ALL_BUT_EXACT = 0.97  # the fit of a model in which even a guessed job may be tuned for
@@ -59,7 +60,7 @@ def choose(fits: Imitations, plant: LearnedPlant | None, progress: Progress) -> 
     _refuse_the_impossible(study, settings)
     if settings.needs_plant:
         return chooser.designed() if plant else chooser.local()
-    if settings.method == "stages" or (fits.procedure and fits.procedure.decisive):
+    if settings.method == "stages" or chooser.stages_are_plain:
         return chooser.staged()
     if settings.pace == "operator" and (kept := chooser.machine_law()):
         return kept
@@ -97,6 +98,14 @@ class _Chooser:
     def imitated(self) -> Choice:
         return Choice((self._plain,), *accounts.of_imitation(self.fits.plain), self.fits.delay)
 
+    @property
+    def stages_are_plain(self) -> bool:
+        """A machine that fits the logs loosely may be a patchwork, which a close model can tell."""
+        found = self.fits.procedure
+        if not (found and found.decisive):
+            return False
+        return not (self._is_close and found.tunable and found.error > _LOOSE)
+
     def staged(self) -> Choice:
         """Stages that the logs plainly show stand, unless a model that can tell finds them wanting.
 
@@ -119,7 +128,8 @@ class _Chooser:
 
         if not (refuted or (self._is_close and lapses())):
             return found
-        ranked = self._ranked([evidence], self._candidates("stages"), lapses)
+        machines = self._candidates("stages") if fits.procedure.tunable else []
+        ranked = self._ranked([evidence], machines, lapses)
         # A single law can seem to do a guessed job. And where the logs arrive, but break a
         # requirement, the stages alone hold their way to the goal.
         arrived = all(each.miss <= each.usual_tolerance for each in problem.steered)

@@ -10,7 +10,8 @@ from skillclone.identification.traces import Traces
 _OWN_LAGS, _OTHER_LAGS = 6, 2
 _BLOCKS = (1, 2, 4, 8)  # rows that may be averaged into one, to see through noise
 _ABOVE_NOISE = 10.0  # the variance of a column's change over a block, against that of its noise
-_UNHELPED = 0.95  # the error with the other columns' past, against the error without it
+_UNHELPED, _HELPED = 0.95, 0.8  # the error with the other columns' past, against that without it
+_BLOCKS_AHEAD, _CLEAR = 4, 4.0  # in which an answer to an action must show, by standard errors
 _ROWS_FOR_EACH_TERM = 5
 
 
@@ -44,8 +45,24 @@ def comes_from_outside(traces: Traces, name: str) -> bool:
     for action in logs.actions:  # which may take effect only after a long dead time
         everything += _late_action(traces, action, rows, left(own))
 
+    # States that follow a noisy input filter it, and so help a little to predict it.
+    share = error(everything) / (error(own) or np.inf)
+    unhelped = share > _UNHELPED or (share > _HELPED and not _answers(traces, name, block))
     # A noise-free loop makes each of its states predictable from its own past alone.
-    return error(everything) > _UNHELPED * error(own) and not _follows_exactly(traces, name)
+    return unhelped and not _follows_exactly(traces, name)
+
+
+def _answers(traces: Traces, name: str, block: int) -> bool:
+    """Whether the column soon moves with the part of an action that nothing before foretold."""
+    logs, ahead = traces.logs, np.arange(1, _BLOCKS_AHEAD * block + 1)
+    rows = np.flatnonzero((logs.rows_before >= _OWN_LAGS) & (logs.rows_after >= len(ahead)))
+    readings, actions = np.column_stack([*traces.readings.values()]), logs.columns(logs.actions)
+    past = [each for k in range(_OWN_LAGS) for each in (readings[rows - k], actions[rows - k - 1])]
+    known, signal = np.hstack(past), traces.readings[name]
+    known = np.column_stack([known - known.mean(axis=0), np.ones(len(rows))])
+    surprises = residuals(known, actions[rows])
+    moves = residuals(known, signal[rows[:, None] + ahead].cumsum(axis=1))
+    return bool(((surprises.T @ moves) ** 2 >= _CLEAR**2 * (surprises.T**2 @ moves**2)).any())
 
 
 def _late_action(traces: Traces, action: str, rows: Indices, surprises: Array) -> list[Array]:

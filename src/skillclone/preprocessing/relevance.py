@@ -18,7 +18,7 @@ from skillclone.logs.demonstrations import Demonstrations
 
 HELPS = 0.8  # the held-out error with some columns, against the error without them
 _EACH_HELPS = 0.95  # and with each one of them
-_LEAVES = 4
+_LEAVES = 8  # a smaller tree is too much at the mercy of its first split
 _WINDOW = 8  # rows over which changes are summed, to see through noise
 _FEW_STATES = 6  # among more, their products in pairs are too many to allow for
 _CLEAR_EVIDENCE = 40.0  # twice the log likelihood ratio
@@ -63,14 +63,15 @@ def heeded_by_operator(
     if not doubted or not sure:
         return list(doubted)
     known = [*sure, *logs.goal_columns]
-    together = _held_out_error(logs, [*known, *doubted])
-    if together >= helps * _held_out_error(logs, known):
+    together, without = (_held_out_errors(logs, names) for names in ([*known, *doubted], known))
+    if together.mean() >= helps * without.mean() or (together > without / _EACH_HELPS).any():
         return []
-    rests = {name: [*known, *(each for each in doubted if each != name)] for name in doubted}
-    needed = [
-        n for n, rest in rests.items() if together < _EACH_HELPS * _held_out_error(logs, rest)
-    ]
-    return needed or list(doubted)
+    needed = list(doubted)
+    for name in reversed(doubted):  # one by one, so that of two alike the first stays
+        rest = [each for each in needed if each != name]
+        if rest and _EACH_HELPS * _held_out_errors(logs, [*known, *rest]).mean() <= together.mean():
+            needed = rest
+    return needed
 
 
 def felt_by_plant(traces: Traces) -> list[str]:
@@ -128,7 +129,8 @@ def _left(columns: Array, targets: Array) -> Array:
     return np.mean(residuals(columns, targets) ** 2, axis=0) + 1e-6 * targets.var(axis=0) + 1e-300
 
 
-def _held_out_error(logs: Demonstrations, names: list[str]) -> float:
+def _held_out_errors(logs: Demonstrations, names: list[str]) -> Array:
+    """For each fold, the error of a line or of a small tree, whichever does better on the whole."""
     examples = Examples(tuple(names), logs.columns(names), np.ones(len(logs)), logs.episode_of_row)
     targets, fold = logs.columns(logs.actions), folds(logs.episode_of_row)
     errors = []
@@ -139,4 +141,4 @@ def _held_out_error(logs: Demonstrations, names: list[str]) -> float:
         errors.append(
             [np.mean((g - targets[held]) ** 2 / (targets.var(axis=0) + 1e-300)) for g in guesses]
         )
-    return float(np.mean(errors, axis=0).min()) + 1e-9
+    return np.array(errors)[:, np.mean(errors, axis=0).argmin()] + 1e-9

@@ -34,6 +34,7 @@ _SPARE_TIME, _TIME_TO_SETTLE = 1.5, 300  # where episodes differ in length: a fa
 _FRAGMENT = 0.2  # of the usual length; a shorter piece of log is not replayed
 _SETTLED = 0.12  # of its reach: a state that ends this close to one value was brought there
 _NEARLY_ALL = 0.9  # of the attempts
+_EARLY = 0.2  # of the time for which the slowest state is on its way
 _CALM = 0.3  # of its reach: no state may still be swinging by more
 _TRACKS = 0.1  # the error at the end of the attempts, against the reference's own deviation
 
@@ -146,12 +147,18 @@ def _resting_places(
     states = [each for each in variables.values() if each.role == "state"]
     endings = endings_in(logs, windows)
     last, ends = np.concatenate(endings), np.array([rows[[0, -1]] for rows in endings]).T
-    places: dict[str, str | float] = {}
+    places, underway = dict[str, str | float](), {}
     for each in states:
         errors = distance(logs.table[each.name], each.rest, angle=each.angle)
         drift = np.median(distance(*errors[ends], angle=each.angle))
         if abs(drift) > _CALM * each.reach or each.wobble > _CALM * each.reach:
             return {}
+        away = (
+            np.abs(errors - errors[logs.edges[1:] - 1][logs.stretch_of_row]) > _SETTLED * each.reach
+        )
+        underway[each.name] = np.median(
+            np.maximum.reduceat(away * logs.rows_before, logs.edges[:-1])
+        )
         misses = [np.sqrt(np.mean(errors[rows] ** 2)) for rows in endings]
         if np.quantile(misses, _NEARLY_ALL) < _SETTLED * each.reach:
             # A state that follows an outside input is at rest only because that input is.
@@ -159,4 +166,6 @@ def _resting_places(
             inputs, left = inputs - inputs.mean(axis=0), errors[last] - errors[last].mean()
             if np.var(residuals(inputs, left)) >= left.var() / 2:
                 places[each.name] = each.rest
-    return places
+    # What is at rest long before the work is done, as a thing that settles by itself, is no aim.
+    longest = max(underway.values(), default=0)
+    return {name: at for name, at in places.items() if underway[name] >= _EARLY * longest}

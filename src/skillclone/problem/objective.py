@@ -10,7 +10,7 @@ from skillclone.expr.nodes import Expr, names_in
 from skillclone.problem.conditions import margin
 from skillclone.problem.courses import beside_logs, operator_runs
 from skillclone.problem.problem import CostTerm, Problem, Requirement, Residual
-from skillclone.problem.variables import is_paced
+from skillclone.problem.variables import Variable, is_paced
 from skillclone.program.tables import evaluate
 from skillclone.settings import Pace
 
@@ -24,7 +24,7 @@ class _Weights:
     unrest: float = 0.3
     duration: float = 2.5
     condition: float = 1.0
-    sloth: float = 1.5
+    sloth: float = 3.0
     path: float = 2.0
     peaks: float = 0.5
     effort: float = 0.5
@@ -48,6 +48,7 @@ _GUIDING, _FREEDOM_OF_A_NOVICE = 0.15, 2.0  # a weight, and a factor on freedom
 _ALONE = 4.0  # the factor on the weights of manner, where that is the whole job
 _HIDDEN = 2.0  # deviations of a sensor's noise
 _ROOMY = 0.75  # the quantile of a requirement's logged margins that gives their size
+_GROWTH = 1.1
 _MOST_COMPARED = 16  # of the operator's runs, each with each
 _FEW_MOVES = 3  # in a run, which are always allowed
 
@@ -157,7 +158,7 @@ class _Objective:
         if self._weights.path:
             scatter = self._scatter()
             for each in self._states:
-                if each.goal is not None or not self._problem.goals:
+                if each.goal is not None or self._problem.guessed:
                     yield Requirement("path", each.name, _FAR_FROM_THE_PATH + scatter[each.name])
                     if each.holds:
                         haste = Residual("haste", each.name, _NOTABLE, _NOTABLE)
@@ -166,8 +167,9 @@ class _Objective:
 
     def peaks(self) -> _Parts:
         problem, residuals = self._problem, []
-        if problem.cut_short and not (problem.has_aim or is_paced(problem.variables.values())):
-            return  # whatever ended the episodes lies just beyond all that the logs show
+        aimless = not (problem.has_aim or is_paced(problem.variables.values()))
+        if aimless and (problem.cut_short or any(map(self._builds_up, self._states))):
+            return  # whatever the operator was after lies just beyond all that the logs show
         crossing = names_in(problem.finish.test) if problem.finish else []
         for each in (*self._states, *self._actions):
             if each.turns or each.name in crossing:
@@ -188,6 +190,12 @@ class _Objective:
                     limit = _PEAKS_ALLOWED * allowed + _NOTABLE * size + self._noise(each.name)
                     yield Requirement(measure, each.name, limit)
         yield CostTerm("peaks", self._weights.peaks, tuple(residuals))
+
+    def _builds_up(self, state: Variable) -> bool:
+        """Whether, in most runs, its swings keep growing from each third to the next."""
+        thirds = np.array_split(np.abs(self._operator.values[state.name][0] - state.rest), 3)
+        first, middle, last = (each.max(axis=0) for each in thirds)
+        return bool(np.mean((middle > _GROWTH * first) & (last > _GROWTH * middle)) >= 0.5)
 
     def effort(self) -> _Parts:
         residuals = []

@@ -48,7 +48,7 @@ class Variable:
         reach: The greatest distance.
         miss: The root mean square distance at the end of an attempt.
         wobble: The deviation within the end of an attempt.
-        upset: Whether outside upsets, rather than where it began, account for its distance.
+        upset: Whether upsets or switching, rather than where it began, account for its distance.
         oscillates: Whether it still swings regularly as the attempts end.
         stated: The tolerance that the user gave it.
         holds: The levels at which every run stays a while, on its way from its start to its end.
@@ -172,6 +172,9 @@ def describe(logs: Demonstrations, name: str, role: Role, endings: list[Indices]
     )
     steady = 1 / _STEADY < miss / (np.sqrt(np.mean(error**2)) or 1) < _STEADY
     crossings = np.count_nonzero(np.diff(error[np.abs(error) > miss / 2] > 0))
+    upset = steady and crossings >= _CROSSINGS * logs.episode_count and not oscillates
+    switched = all(each.levels for each in logs.actuators)  # and so can only cycle about a goal
+    upset |= switched and oscillates and miss < _ARRIVED * np.abs(error).max()
     return Variable(
         name,
         role,
@@ -185,7 +188,7 @@ def describe(logs: Demonstrations, name: str, role: Role, endings: list[Indices]
         reach=float(max(np.abs(error).max(), 0 if angle else travel)) or 1.0,
         miss=miss,
         wobble=float(np.sqrt(np.median([error[rows].var() for rows in endings]))),
-        upset=bool(steady and crossings >= _CROSSINGS * logs.episode_count and not oscillates),
+        upset=bool(upset),
         oscillates=oscillates,
     )
 

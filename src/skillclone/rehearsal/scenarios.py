@@ -25,7 +25,7 @@ KINDS = (
 )
 REPLAY, FREE, WIDER, NEW_GOAL, CHANGED = range(len(KINDS))
 
-_FARTHER = 1.6  # times the operator's longest journey
+_FARTHER = 2.5  # times the operator's longest journey
 _WIDER, _WIDER_WITHOUT_GOALS = 0.9, 0.25  # shares of a state's reach
 _OFTEN = 0.7  # the chance that any one state is moved
 _STANDING, _FAR_OUT = 0.25, 0.9  # the chance of a standing start, and its least share of the reach

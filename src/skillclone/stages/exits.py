@@ -12,6 +12,7 @@ from skillclone.expr.nodes import Expr, call
 from skillclone.expr.numbers import between
 from skillclone.stages.gauges import Gauge, find_gauges
 from skillclone.stages.laws import Evidence, StageLaw
+from skillclone.stages.relations import OTHER
 from skillclone.stages.segmentation import Segmentation
 from skillclone.stages.thresholds import Regrets
 from skillclone.stages.visits import ENDED, Visits, extra_losses, visits_to
@@ -23,6 +24,7 @@ _OPTIMISM = 1.0  # visits' worth of regret that choosing a test hides, as in Aka
 _AND = 3.0  # units that a second comparison in a test must save
 _LUCK_OF_TWO = 3.0  # times as much regret is hidden by choosing among all the pairs
 _VISITS_FOR_TWO, _GATES = 3, 2  # that such a test needs; and the first comparisons that are tried
+_BARELY = 0.02  # of a gauge's range in all the logs
 _MOST_EXITS = 3  # of a stage, so that it stays readable
 _OUTLIER = 3.0  # times the usual regret, or units: beyond it a visit or a run counts less
 
@@ -131,6 +133,9 @@ class _Leaving:
         """The exit with the least regret and price. It saves what those leave of `at_stake`."""
         unit, taken = self.evidence.unit, np.sum(self.visits.nexts == target)
         prices = unit * np.array([gauge.prices(self.stage, target) for gauge in self.gauges])
+        # What barely stirs in this stage tells the time only by accident.
+        spans = np.array([0, *(gauge.span for gauge in self.gauges[1:])])
+        prices[np.ptp(self._signed[::2], axis=1) < _BARELY * spans] += OTHER * unit
         robust = regrets.softened(_OUTLIER * unit)
 
         def best(given: _Comparison | None = None) -> _Comparison | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -31,6 +32,10 @@ class Gauge:
     price: float
     subject: str = ""
     stages: tuple[int, ...] = ()
+
+    @cached_property
+    def span(self) -> float:
+        return float(np.ptp(self.values))
 
     def prices(self, stage: int, target: int) -> tuple[float, float]:
         """In units, for an exit from `stage` to `target` when it is over a threshold, and under."""

@@ -41,6 +41,7 @@ class Procedure:
         sentences: For each stage, what it does and until when.
         decisive: Whether the logs alone show that the skill has stages. If not, the machine may be
             a patchwork of some smooth law, and should have to win in closed loop.
+        tunable: False for the strokes of a path, which converge only as they were made.
     """
 
     steps: tuple[Step, ...]
@@ -49,6 +50,7 @@ class Procedure:
     one_law_error: float
     sentences: tuple[str, ...]
     decisive: bool
+    tunable: bool
 
 
 def learn_procedure(
@@ -86,6 +88,7 @@ def learn_procedure(
         return needed_steps([*fitted.signals, *steps], logs.actions)
 
     stages, decisive = fitted.stages if fitted.worthwhile or insist else [], fitted.decisive
+    tunable = True
     if (pen := find_pen(logs, drives)) and (path := path_stages(pen, most_stages, counters.waited)):
         by_path, by_laws, by_one_law = (
             pen.stray(steps_of(each, names.copy()), names.copy())
@@ -94,14 +97,14 @@ def learn_procedure(
         # Strokes are sure to converge, so laws must be the operator's own or replay better.
         handicap = _CLOSER if fitted.cost < _EXACT else 1 / _CLOSER
         if by_path < min(_CLOSER * by_one_law, handicap * by_laws):
-            stages, decisive = path, by_path < _ON_THE_PATH
+            stages, decisive, tunable = path, by_path < _ON_THE_PATH, False
     if not stages:
         return None
     one_law_error = _unexplained(steps_of(fitted.one_law, names.copy()), logs)
     steps, sentences = steps_of(stages, names), tuple(stage.sentence for stage in stages)
     error = _unexplained(steps, logs)
     if decisive or insist or error < _CLOSER * one_law_error:
-        return Procedure(steps, len(stages), error, one_law_error, sentences, decisive)
+        return Procedure(steps, len(stages), error, one_law_error, sentences, decisive, tunable)
     return None
 
 
