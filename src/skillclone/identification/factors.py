@@ -23,7 +23,7 @@ _DEAD_ZONES = (0.25, 0.5)  # that are tried, of an actuator's range
 _TOP_SPEEDS = (0.1, 0.17, 0.28, 0.45)  # that are tried, of a servo's greatest lag
 # A factor's oddness is its price, where being nonlinear at all costs 1.
 _COSINE = _LEVEL = 0.1
-_POSITION, _ROOT, _RECIPROCAL, _SERVO, _UNDECLARED_ANGLE = 0.45, 0.6, 0.7, 0.9, 1.0
+_POSITION, _ROOT, _RECIPROCAL, _UNDECLARED_ANGLE = 0.45, 0.6, 0.7, 1.0
 _EVEN, _DEAD_ZONE, _CORNER = 1.2, 1.5, 1.8
 
 
@@ -93,7 +93,7 @@ def servo_factors(action: str, commands: Array, states: dict[str, Array]) -> lis
             lead = minus(action, name)
             recipes.append((lead, _LEVEL, _ACTIONS))  # or a top speed would win for saving a term
             recipes += [
-                (call("clip", lead, -edge, edge), _SERVO, _ACTIONS) for edge in sorted(edges)
+                (call("clip", lead, -edge, edge), _CORNER, _ACTIONS) for edge in sorted(edges)
             ]
     return recipes
 

@@ -106,8 +106,11 @@ class Measures:
 
     def _haste(self, variable: Variable) -> Array:
         course, errors = self._runs.course, self._distance(variable)
-        stays = [((s * errors > level).sum(axis=1), rows) for s, level, rows in variable.holds]
-        least = np.min([moments * course.stride / rows for moments, rows in stays], axis=0)
+        stays = [
+            (np.abs(errors - level) < band).sum(axis=1) * course.stride / rows
+            for level, band, rows in variable.holds
+        ]
+        least = np.min(stays, axis=0)
         return np.maximum(1 - least, 0) * (course.kinds == 0)
 
     def _overshoot(self, variable: Variable) -> Array:

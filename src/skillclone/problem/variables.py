@@ -20,8 +20,8 @@ _TIGHTEST, _USUAL, _LOOSEST = 0.02, 0.05, 0.1  # tolerances, as shares of the re
 _ARRIVED = 0.15  # of the reach; an operator who misses by more did not get there
 _STEADY = 1.5  # the most by which an upset state's error differs between the parts of a log
 _CROSSINGS = 6  # of its goal, in each episode, which an upset state makes at least
-_AT_A_LEVEL, _EXCURSION = 0.05, 0.15  # of the range: near a level, and well beyond start and end
-_DWELLS = 0.1  # of a run
+_AT_A_LEVEL = 0.05  # of the range
+_DWELLS, _LINGERS = 0.1, 2.5  # of a run; and times as long as at the levels on either side
 _SAME_LENGTH = 0.1
 _REGULAR = 0.5  # how strongly an oscillation must undo and then repeat itself
 _MISSES_ALLOWED = 3.0  # times the operator's own
@@ -29,10 +29,10 @@ _USUAL_JOURNEY, _LONGEST_JOURNEY = 30.0, 6.0  # times the operator's miss, and t
 
 
 class Hold(NamedTuple):
-    """For at least `rows`, the distance on one `side` of the goal is beyond the `level`."""
+    """For at least `rows`, the distance from the goal is within `band` of the `level`."""
 
-    side: int
     level: float
+    band: float
     rows: int
 
 
@@ -194,20 +194,24 @@ def describe(logs: Demonstrations, name: str, role: Role, endings: list[Indices]
 
 
 def holds(logs: Demonstrations, variable: Variable) -> tuple[Hold, ...]:
-    """Where the runs go out to one level and dwell there, as in a soak or over a wall."""
+    """The levels at which all the runs dwell on their way, as in a soak or over a wall."""
     if variable.role != "state" or variable.angle or logs.usual_length > len(logs) / 2:
         return ()
-    name, firsts, found = variable.name, logs.edges[:-1], []
+    name, firsts, band = variable.name, logs.edges[:-1], _AT_A_LEVEL * variable.span
     errors = logs.error(name) if variable.goal is not None else logs.table[name] - variable.rest
-    for side in (-1, 1):
-        outwards = side * errors
-        level = (
-            float(np.median(np.maximum.reduceat(outwards, firsts))) - _AT_A_LEVEL * variable.span
-        )
-        rows = np.add.reduceat(outwards > level, firsts)
-        ends = outwards[[*firsts, *(logs.edges[1:] - 1)]].max()
-        if level > ends + _EXCURSION * variable.span and rows.min() > _DWELLS * logs.usual_length:
-            found.append(Hold(side, level, int(rows.min())))
+    ends = errors[[*firsts, *(logs.edges[1:] - 1)]]
+
+    def rows_at(level: float) -> Indices:
+        return np.add.reduceat(np.abs(errors - level) < band, firsts)
+
+    found: list[Hold] = []
+    for guess in np.quantile(errors, np.arange(_DWELLS / 2, 1, _DWELLS), method="nearest"):
+        level = float(np.median(errors[np.abs(errors - guess) < band]))
+        least = int(rows_at(level).min())
+        passing = max(np.median(rows_at(level + side * 2 * band)) for side in (-1, 1))
+        apart = np.abs([*ends, *(each.level for each in found)] - np.array(level)).min()
+        if least > max(_DWELLS * logs.usual_length, _LINGERS * passing) and apart > 2 * band:
+            found.append(Hold(level, band, least))
     return tuple(found)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skillclone.arrays import Array, Indices
+from skillclone.arrays import Array, Indices, Mask
 from skillclone.expr.nodes import Expr, call
 from skillclone.expr.numbers import between
 from skillclone.stages.gauges import Gauge, find_gauges
@@ -24,7 +24,7 @@ _OPTIMISM = 1.0  # visits' worth of regret that choosing a test hides, as in Aka
 _AND = 3.0  # units that a second comparison in a test must save
 _LUCK_OF_TWO = 3.0  # times as much regret is hidden by choosing among all the pairs
 _VISITS_FOR_TWO, _GATES = 3, 2  # that such a test needs; and the first comparisons that are tried
-_BARELY = 0.02  # of a gauge's range in all the logs
+_SLIGHT = 0.02  # of a gauge's range in all the logs
 _MOST_EXITS = 3  # of a stage, so that it stays readable
 _OUTLIER = 3.0  # times the usual regret, or units: beyond it a visit or a run counts less
 
@@ -133,16 +133,14 @@ class _Leaving:
         """The exit with the least regret and price. It saves what those leave of `at_stake`."""
         unit, taken = self.evidence.unit, np.sum(self.visits.nexts == target)
         prices = unit * np.array([gauge.prices(self.stage, target) for gauge in self.gauges])
-        # What barely stirs in this stage tells the time only by accident.
-        spans = np.array([0, *(gauge.span for gauge in self.gauges[1:])])
-        prices[np.ptp(self._signed[::2], axis=1) < _BARELY * spans] += OTHER * unit
         robust = regrets.softened(_OUTLIER * unit)
 
         def best(given: _Comparison | None = None) -> _Comparison | None:
             values = self._signed if given is None else self._where(given, self._signed)
             scans = robust.scan(values).reshape(-1, 2, 3)
             scans[0, :, 0] = _BLIND * scans[0, 0, 0], np.inf  # time only runs one way
-            at = int((scans[:, :, 0] + prices).argmin())
+            frail = OTHER * unit * self._is_frail(scans[:, :, 1].ravel(), target).reshape(-1, 2)
+            at = int((scans[:, :, 0] + prices + frail).argmin())
             cost, low, high = scans.reshape(-1, 3)[at]
             return _Comparison(at, between(low, high)) if np.isfinite(cost) else None
 
@@ -167,6 +165,21 @@ class _Leaving:
         test = call("and", *exprs) if len(tests) > 1 else exprs[0]
         timed = [each.at for each in tests] == [0]
         return Way(test, target, at_stake - cost(*tests), ", and ".join(words), timed)
+
+    def _is_frail(self, thresholds: Array, target: int) -> Mask:
+        """Which comparisons tell the time only by accident, and so would not without the tremor.
+
+        Such a gauge barely stirs in this stage, or it hovers just short of its threshold.
+        """
+        visits, values = self.visits, self._signed
+        lengths = (visits.ends - visits.starts)[visits.visit_of_row]
+        quarter = (4 * visits.waited // np.maximum(lengths, 1)) * (visits.nexts == target)[
+            visits.visit_of_row
+        ]
+        third, fourth = (values @ (quarter == k) / max(np.sum(quarter == k), 1) for k in (2, 3))
+        slight = _SLIGHT * np.repeat([0, *(gauge.span for gauge in self.gauges[1:])], 2)
+        hovers = (np.abs(thresholds - third) < slight) & (fourth - third < thresholds - fourth)
+        return hovers | (np.ptp(values, axis=1) < slight)
 
     def _where(self, test: _Comparison, values: Array) -> Array:
         """The `values`, which pass no threshold unless the `test` holds."""
