@@ -74,7 +74,7 @@ class Identified:
         logs, steps = self.logs, self.plant.horizon
         rows = np.flatnonzero(logs.rows_after >= steps)
         steered, others = [], []
-        for each in (equation for equation in self.plant.equations if equation.rate.terms):
+        for each in (e for e in self.plant.equations if e.rate.terms or e.name in logs.goals):
             changes = logs.table[each.name][rows + steps] - logs.table[each.name][rows]
             if each.name in logs.goals:
                 steered.append(each.fit)

@@ -25,7 +25,7 @@ KINDS = (
 )
 REPLAY, FREE, WIDER, NEW_GOAL, CHANGED = range(len(KINDS))
 
-_FARTHER = 2.5  # times the operator's longest journey
+_FARTHER, _FARTHER_THAN_A_NOVICE = 2.5, 1.6  # times the operator's longest journey
 _WIDER, _WIDER_WITHOUT_GOALS = 0.9, 0.25  # shares of a state's reach
 _OFTEN = 0.7  # the chance that any one state is moved
 _STANDING, _FAR_OUT = 0.25, 0.9  # the chance of a standing start, and its least share of the reach
@@ -143,7 +143,8 @@ class _Draw:
     def _near(
         self, origin: Array, variable: Variable, low: Array | float, high: Array | float
     ) -> Array:
-        far = min(_FARTHER * variable.journey, np.pi if variable.angle else np.inf)
+        times = _FARTHER_THAN_A_NOVICE if self.problem.novice else _FARTHER
+        far = min(times * variable.journey, np.pi if variable.angle else np.inf)
         ends = (np.clip(origin + side * far, low, high) for side in (-1, 1))
         return self.rng.uniform(*np.sort([*ends], axis=0))
 

@@ -93,6 +93,10 @@ def find_relations(
 ) -> Relations:
     """Columns, their differences and the goal errors, after the clock and the `known` relations."""
     names = tuple(n for n in (*logs.states, *logs.goal_columns) if np.ptp(logs.table[n]) > 0)
+    # A gripper seems to drive the load that the arm moves while it is shut.
+    switches = [each.name for each in logs.actuators if each.levels]
+    moved = _peers(logs, names, {d.column: a for a, d in drives.items() if a not in switches})
+    drives = {a: d for a, d in drives.items() if a not in switches or d.column not in moved}
     positions = {drive.position: action for action, drive in drives.items() if drive.position}
     owners = positions | {drive.column: action for action, drive in drives.items()}
     found = {r.expr: r for r in (Relation(clock, NONSENSE), *known)}
