@@ -25,6 +25,7 @@ _TOP_SPEEDS = (0.1, 0.17, 0.28, 0.45)  # that are tried, of a servo's greatest l
 _COSINE = _LEVEL = 0.1
 _POSITION, _ROOT, _RECIPROCAL, _UNDECLARED_ANGLE = 0.45, 0.6, 0.7, 1.0
 _EVEN, _DEAD_ZONE, _CORNER = 1.2, 1.5, 1.8
+_SERVO = 3.0  # a corner, and the two further terms that a plain lag would need
 
 
 def state_factors(name: str, values: Array, *, angle: bool, position: bool) -> list[Recipe]:
@@ -91,9 +92,8 @@ def servo_factors(action: str, commands: Array, states: dict[str, Array]) -> lis
         if 0 < np.median(gaps) < 0.5 * commands.std():
             edges = {significant(share * gaps.max(), 2) for share in _TOP_SPEEDS}
             lead = minus(action, name)
-            recipes.append((lead, _LEVEL, _ACTIONS))  # or a top speed would win for saving a term
             recipes += [
-                (call("clip", lead, -edge, edge), _CORNER, _ACTIONS) for edge in sorted(edges)
+                (call("clip", lead, -edge, edge), _SERVO, _ACTIONS) for edge in sorted(edges)
             ]
     return recipes
 
