@@ -9,6 +9,7 @@ import numpy as np
 from skillclone.controllers.steps import Signal
 from skillclone.fitting.predictions import with_states
 from skillclone.fitting.selection import residuals
+from skillclone.identification.contact import shows_contact
 from skillclone.identification.identified import Identified
 from skillclone.identification.lagged import lagged_model
 from skillclone.identification.memories import running_means
@@ -24,7 +25,6 @@ _USABLE_FIT = 0.72
 _CLEARLY_BETTER = 0.05  # in fit, for a later kind of model to displace an earlier
 _LEAST_EXCITATION = 1e-5  # of an action's variance, beyond what the states explain
 _ROWS_FOR_EACH_STATE = 10
-_STILL, _WITHHELD = 0.05, 0.5  # of the farthest that a state moves from its start
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def model_plant(traces: Traces, columns: list[Column], names: Names) -> Modellin
     kinds = [partial(_sparse, traces, columns, names)] * bool(columns)
     kinds += [partial(_with_means, traces, columns, names)] * (0 < len(columns) <= _FEW_STATES)
     few = sum(1 + column.lacks_rate for column in columns) <= _MANY_STATES
-    if few and (traces.logs.goals or not _shows_contact(traces)):
+    if few and (traces.logs.goals or not shows_contact(traces)):
         kinds.append(partial(_lagged, traces))
     else:  # equations would take long or be false, and could serve only to steer to a goal
         kinds = [partial(_lagged, traces), *(kinds if traces.logs.goals else [])]
@@ -62,27 +62,6 @@ def model_plant(traces: Traces, columns: list[Column], names: Names) -> Modellin
         if _merit(best) < GOOD_FIT and _merit(rival := kind()) > _merit(best) + _CLEARLY_BETTER:
             best = rival
     return best
-
-
-def _shows_contact(traces: Traces) -> bool:
-    """Whether, in most runs, some state lies still under actions that later move it.
-
-    So does a thing that is pushed or picked up, and no smooth equation tells when it will move.
-    """
-    logs, firsts, stretch = traces.logs, traces.logs.edges[:-1], traces.logs.stretch_of_row
-    seconds = firsts + (logs.rows_after[firsts] > 0)
-    known = np.column_stack([logs.columns(logs.actions), np.ones(len(logs))])
-    for signal in traces.signals.values() if len(firsts) > 1 else ():
-        # A run's first reading may be from before things were put in place.
-        moved = np.abs(signal - signal[seconds][stretch]) * (logs.rows_before > 0)
-        farthest = np.maximum.reduceat(moved, firsts)
-        stirred = np.cumsum(moved > _STILL * farthest[stretch])
-        waiting = (stirred == stirred[firsts][stretch]) & (logs.rows_after > 0)
-        steps, moving = np.diff(signal, append=0), ~waiting & (logs.rows_after > 0)
-        withheld = np.abs(np.add.reduceat(residuals(known, steps, moving) * waiting, firsts))
-        if np.mean(withheld > _WITHHELD * farthest) > 0.5 and farthest.all():
-            return True
-    return False
 
 
 def _sparse(traces: Traces, columns: list[Column], names: Names) -> Modelling:

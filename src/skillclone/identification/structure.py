@@ -155,19 +155,21 @@ def _rivals(traces: Traces, levels: Array, moving: Array) -> list[_Rival]:
 def _fit(traces: Traces, rival: _Rival, signal: Array, taps: list[Array]) -> _Fit:
     """The rival at its likeliest, with each action at the dead time that suits it."""
     order, second_order, columns = rival
-    choices = traces.whiteners[order]
+    choices, tried = traces.whiteners[order], taps or [np.zeros((len(signal), 1))]
     both = np.column_stack([difference(signal, choices[0].rows, order), columns])
-    fits = []
-    for whiten in choices:
-        white = whiten(both)
-        description = Description(whiten, second_order, white[:, :1], white[:, 1:])
-        tried = taps or [np.zeros((len(signal), 1))]
-        chosen = np.column_stack([each[:, 0] for each in tried])
-        for index, each in enumerate(tried):
-            misfits = description.misfits(each, np.delete(chosen, index, axis=1))
-            chosen[:, index] = each[:, np.argmin(misfits)]
-        fits.append(_Fit(float(misfits.min()), description))
-    return min(fits, key=lambda fit: fit.misfit)
+    whitened = ((whiten, whiten(both)) for whiten in choices)
+    descriptions = [Description(w, second_order, x[:, :1], x[:, 1:]) for w, x in whitened]
+
+    def likeliest(actions: Array) -> _Fit:
+        fits = (_Fit(d.misfits(actions[:, :1], actions[:, 1:]).item(), d) for d in descriptions)
+        return min(fits, key=lambda fit: fit.misfit)
+
+    prompt = np.column_stack([each[:, 0] for each in tried])
+    best, chosen = likeliest(prompt), prompt.copy()
+    for index, each in enumerate(taps):
+        misfits = best.description.misfits(each, np.delete(chosen, index, axis=1))
+        chosen[:, index] = each[:, np.argmin(misfits)]
+    return best if np.array_equal(chosen, prompt) else likeliest(chosen)
 
 
 def _levels(names: list[str], traces: Traces) -> Array:

@@ -37,6 +37,7 @@ _LOOSE = 0.12  # the share of the actions that a machine leaves unexplained
 _HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
 _WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
 _ALL_BUT_EXACT = 0.97  # the fit of a model in which even a guessed job may be tuned for
+_EXACT = 0.99  # the fit of each state
 _PRIOR_OF_A_NOVICE = 0.2  # of the usual one
 _NEARLY_AS_WELL, _ALL_BUT_EXPLAINED = 1.5, 0.05  # a factor and a margin on an error in the actions
 
@@ -104,7 +105,7 @@ class _Chooser:
         found = self.fits.procedure
         if not (found and found.decisive):
             return False
-        return not (self._is_close and found.tunable and found.error > _LOOSE)
+        return not (self._can_judge_stages and found.tunable and found.error > _LOOSE)
 
     def staged(self) -> Choice:
         """Stages that the logs plainly show stand, unless a model that can tell finds them wanting.
@@ -119,14 +120,14 @@ class _Chooser:
         evidence = assess(self._stages, self.plant, CHOOSING)
         # One run can be cut into stages that are no procedure.
         refuted = evidence.does_job(REPLAY) < 0.5 and (
-            self._is_close or fits.study.logs.episode_count == 1
+            self._can_judge_stages or fits.study.logs.episode_count == 1
         )
 
         def lapses(tuned: Evidence | None = None) -> bool:
             manner = (tuned.success(REPLAY) if tuned else 1) - evidence.success(REPLAY)
             return manner > _SLIPS or _falls_short(evidence, tuned)
 
-        if not (refuted or (self._is_close and lapses())):
+        if not (refuted or (self._can_judge_stages and lapses())):
             return found
         machines = self._candidates("stages") if fits.procedure.tunable else []
         ranked = self._ranked([evidence], machines, lapses)
@@ -255,9 +256,16 @@ class _Chooser:
 
     @property
     def _is_close(self) -> bool:
-        """Whether the model is equations that hide next to nothing, and so no contact."""
+        """Whether the model is equations that hide next to nothing."""
         identified = self.fits.study.identified
         return bool(identified and not identified.is_lagged and identified.fit >= _ALL_BUT_EXACT)
+
+    @property
+    def _can_judge_stages(self) -> bool:
+        """Where the job is only guessed, the model must leave no room at all for a contact."""
+        study = self.fits.study
+        exact = bool(study.identified and min(study.identified.fits, default=0) >= _EXACT)
+        return self._is_close and (exact or not study.problem.guessed)
 
     def _bounded(self, name: str, method: str, steps: Sequence[Step]) -> Candidate:
         study, names = self.fits.study, Names([*self.fits.study.logs.table, *targets_of(steps)])

@@ -11,7 +11,7 @@ from skillclone.tuning.candidate import Candidate
 from skillclone.tuning.tuner import Tuner
 
 _OUT_OF_REACH = 1.0  # in cost, behind the leader, once two rounds have passed
-_EXTRA = 0.6, 2.0  # times the generations, for a closed loop that is slow to run or quick
+_EXTRA = 0.6, 1.3  # times the generations, for a closed loop that is slow to run or quick
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Schedule:
         prune: Whether to leave out the parameters that hardly help.
     """
 
-    rounds: tuple[tuple[int, int], ...] = ((8, 6), (4, 14), (2, 24), (1, 50))
+    rounds: tuple[tuple[int, int], ...] = ((7, 5), (3, 12), (2, 16), (1, 40))
     prior: float = 0.5
     population: int = 16
     prune: bool = True
