@@ -1,6 +1,7 @@
 """Running a controller and reading logs, through the Python API."""
 
 import tempfile
+import tracemalloc
 from functools import partial
 from importlib.util import find_spec
 from itertools import cycle
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from motion_skills import Sorter
 from scipy.spatial import cKDTree
 from timing import Row, best_of
 
@@ -22,7 +24,10 @@ def cloned(name, **options):
 
 def acting():
     """One step of the crane's clone."""
-    controller, log = cloned("crane")
+    yield from stepping(*cloned("crane"))
+
+
+def stepping(controller, log):
     ours, _ = best_of(partial(controller.start().act, log.iloc[50].to_dict()), 5, 20_000)
     yield Row("act, with a mapping", ours)
     row = log[list(controller.columns)].to_numpy()[50:51]
@@ -37,6 +42,27 @@ def acting():
         booster = train({"num_leaves": 4, "verbose": -1, "num_threads": 1}, examples, 5)
         seconds, _ = best_of(partial(booster.predict, row, num_threads=1), 5, 2000)
         yield Row("LightGBM, 5 trees of 4 leaves, one row", seconds, ours=ours)
+
+
+def sorting(logs, finer=1):
+    """Logs of a simulated operator who sorts parts, with `finer` times the usual rows in each."""
+    slower = {"logs": logs, "rows": finer * Sorter.rows, "speed": 1 / finer}
+    return type("Slower", (Sorter,), slower).demonstrations(0)
+
+
+def staging():
+    """`learn` with stages on ten times the logs and the rows, and a step of what it gives."""
+    learn = partial(skillclone.learn, **Sorter.roles(), method="stages", workers=1)
+    controller = learn(usual := sorting(12))
+    for name, logs in (("", usual), ("logs", sorting(120)), ("rows", sorting(12, 10))):
+        seconds, clone = best_of(partial(learn, logs), 2)
+        tracemalloc.start()
+        learn(logs)
+        peak, stages = tracemalloc.get_traced_memory()[1], clone.verdict.contenders[0].rules
+        tracemalloc.stop()
+        title = f"ten times the {name}" if name else f"12 logs of {Sorter.rows} rows"
+        yield Row(title, seconds, f"{peak / 2**20:.0f} MB, {stages} stages")
+    yield from stepping(controller, usual[0])
 
 
 def local_step():

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 
 from commands import first_run, large_logs, start_up, whole_commands
 from learners import model_trees, rule_lists
-from library import acting, local_step, reading
+from library import acting, local_step, reading, staging
 from threadpoolctl import threadpool_limits
 
 BENCHMARKS = {
@@ -20,6 +20,7 @@ BENCHMARKS = {
         model_trees,
         rule_lists,
         acting,
+        staging,
         local_step,
         reading,
         start_up,

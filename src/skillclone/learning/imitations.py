@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from skillclone.controllers.steps import Signal, needed_steps
+from skillclone.controllers.steps import Signal, Step, needed_steps, targets_of
 from skillclone.expr.nodes import Expr
 from skillclone.imitation.loops import Loops, fit_loops
 from skillclone.imitation.plain import Imitation, imitate
@@ -17,10 +17,12 @@ from skillclone.imitation.vocabulary import (
     knowledge,
     plain_vocabulary,
 )
+from skillclone.problem.bounds import with_bounds
 from skillclone.problem.study import Study
 from skillclone.program.builder import Names
 from skillclone.settings import Settings
 from skillclone.stages import Procedure, learn_procedure
+from skillclone.tuning.candidate import Candidate
 
 _NEARLY_EXACT = 0.03  # the share of the actions that a small tree leaves unexplained
 _MOST_STAGE_COLUMNS = 40
@@ -34,6 +36,12 @@ class Imitations:
     features: Sequence[Signal]
     settings: Settings
     names: Names
+
+    def bounded(self, name: str, method: str, steps: Sequence[Step]) -> Candidate:
+        """The steps as a candidate that keeps to the user's bounds on the actions."""
+        logs, tests = self.study.logs, self.study.specification.requirements
+        names = Names([*logs.table, *targets_of(steps)])
+        return Candidate(name, method, with_bounds(steps, tests, logs.actuators, names))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

@@ -7,8 +7,8 @@ from skillclone.controllers.steps import Signal, needed_steps
 from skillclone.errors import LogError
 from skillclone.imitation.vocabulary import knowledge
 from skillclone.problem.dynamics import Dynamics
-from skillclone.problem.study import Study
 from skillclone.program.builder import Names
+from skillclone.rehearsal.learned import LearnedPlant
 from skillclone.settings import Settings
 from skillclone.stages import Procedure
 from skillclone.synthesis.direct import direct_candidates
@@ -23,8 +23,7 @@ from skillclone.tuning.candidate import Candidate
 
 
 def candidates_for(
-    study: Study,
-    dynamics: Dynamics,
+    plant: LearnedPlant,
     features: Sequence[Signal],
     procedure: Procedure | None,
     delay: int,
@@ -32,6 +31,7 @@ def candidates_for(
     names: Names,
 ) -> list[Candidate]:
     """`features` are the user's own. `procedure` and `delay` are the operator's."""
+    study = plant.study
     assert study.identified
     known = knowledge(study.problem.logs, features, settings, names)
     feedback = feedback_for(
@@ -41,7 +41,7 @@ def candidates_for(
         candidates = [tuned_machine(procedure.steps, study.logs)] if procedure else []
         candidates += indirect_machines(feedback, known, settings)
     else:
-        candidates = _single_laws(feedback, dynamics, delay, settings)
+        candidates = _single_laws(feedback, plant, delay, settings)
     if not candidates:
         raise LogError(
             f"These logs give no controller of the method {settings.method!r} and the model "

@@ -1,0 +1,128 @@
+"""Tuning candidates in the learned plant, and ranking them against the imitations."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from skillclone.assessment.evidence import Evidence, assess
+from skillclone.assessment.verdict import is_doubtful
+from skillclone.fitting.predictions import unexplained_by
+from skillclone.identification.identified import Identified
+from skillclone.learning.imitations import Imitations
+from skillclone.problem.dynamics import CHOOSING
+from skillclone.problem.parameters import settled
+from skillclone.rehearsal.learned import LearnedPlant
+from skillclone.rehearsal.scenarios import FREE, REPLAY
+from skillclone.settings import Method, Progress
+from skillclone.synthesis.catalogue import candidates_for
+from skillclone.tuning.candidate import Candidate
+from skillclone.tuning.halving import UNTUNED, Schedule, successive_halving
+
+SLIPS = 0.25  # the share of the runs in which one clone may fail where another does not
+_FEW_SLIPS = 0.05
+_CLOSE_RACE = 0.4  # in cost; a sound candidate this near to a doubtful winner is preferred
+_HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
+_WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
+_CLOSE, _EXACT = 0.97, 0.99  # a model's mean fit, and that of each state
+_PRIOR_OF_A_NOVICE = 0.2  # of the usual one
+_NEARLY_AS_WELL, _ALL_BUT_EXPLAINED = 1.5, 0.05  # a factor and a margin on an error in the actions
+
+
+@dataclass(frozen=True)
+class Comparison:
+    fits: Imitations
+    plant: LearnedPlant
+    progress: Progress
+
+    @property
+    def model(self) -> Identified:
+        assert self.fits.study.identified
+        return self.fits.study.identified
+
+    @property
+    def is_close(self) -> bool:
+        """Whether the model is equations that hide next to nothing."""
+        return not self.model.is_lagged and self.model.fit >= _CLOSE
+
+    @property
+    def can_judge_stages(self) -> bool:
+        """Where the job is only guessed, the model must leave no room at all for a contact."""
+        return self.is_close and (min(self.model.fits) >= _EXACT or not self.plant.problem.guessed)
+
+    def evidence(self, candidate: Candidate) -> Evidence:
+        return assess(candidate, self.plant, CHOOSING)
+
+    def candidates(self, method: Method) -> list[Candidate]:
+        fits, settings = self.fits, replace(self.fits.settings, method=method)
+        procedure, names = None if settings.needs_plant else fits.procedure, fits.names.copy()
+        made = candidates_for(self.plant, fits.features, procedure, fits.delay, settings, names)
+        return [fits.bounded(each.name, each.method, each.steps) for each in made]
+
+    def credible(self, made: list[Candidate], baselines: list[Candidate]) -> list[Candidate]:
+        """Those that may be tuned.
+
+        A weak law can pass in a model that is wrong, or at a job that was misread. There a law must
+        fit the operator's actions about as well as the `baselines`.
+        """
+        problem, logs = self.plant.problem, self.fits.study.logs
+        if problem.novice or self.is_close or not (self.model.is_lagged or problem.guessed):
+            return made
+
+        def error(candidate: Candidate) -> float:
+            return unexplained_by(settled(candidate.steps, logs.actions), logs)
+
+        bound = _NEARLY_AS_WELL * min(map(error, baselines)) + _ALL_BUT_EXPLAINED
+        direct = [each for each in made if each.method == "direct" and error(each) <= bound]
+        return [each for each in made if each in direct or (each.method != "direct" and direct)]
+
+    def ranked(
+        self,
+        baselines: Sequence[Evidence],
+        candidates: Sequence[Candidate],
+        needed: Callable[[Evidence], bool] = lambda tuned: True,
+    ) -> list[Evidence]:
+        """Tune the candidates. Those that are `needed` and beat the baselines come before them."""
+        plant, settings = self.plant, self.fits.settings
+        prior = Schedule.prior * (_PRIOR_OF_A_NOVICE if plant.problem.novice else 1)
+        prior += _PRIOR_FOR_DOUBT * max(_WELL_KNOWN - self.model.fit, 0)
+        tuners = successive_halving(
+            candidates,
+            plant,
+            Schedule(prior=prior) if settings.refine else UNTUNED,
+            seed=settings.seed,
+            workers=settings.workers,
+            progress=lambda done: self.progress("Rehearsing the candidates", 0.35 + 0.6 * done),
+        )
+        tuned = [Evidence(each.result(), plant.problem, plant.kinds, each.runs) for each in tuners]
+        plain = sorted(baselines, key=lambda each: (_strays(each), each.cost))
+        wins, losses = list[Evidence](), list[Evidence]()
+        for each in sorted(tuned, key=_strays):
+            won = not plain or (_beats(each, plain[0]) and needed(each))
+            (wins if won else losses).append(each)
+        close = (at for at, each in enumerate(wins) if each.cost < wins[0].cost + _CLOSE_RACE)
+        if sound := next((at for at in close if not is_doubtful(plant.study, wins[at])), 0):
+            wins.insert(0, wins.pop(sound))
+        return [*wins, *plain, *losses]
+
+
+def falls_short(machine: Evidence, rival: Evidence | None = None) -> bool:
+    """Whether the `rival`, or else a flawless controller, does the job clearly more often."""
+    near, anywhere = (rival.does_job(REPLAY, FREE), rival.jobs_done.mean()) if rival else (1, 1)
+    return bool(
+        _strays(machine)
+        or near > machine.does_job(REPLAY, FREE) + _FEW_SLIPS
+        or anywhere > machine.jobs_done.mean() + SLIPS
+    )
+
+
+def _beats(tuned: Evidence, plain: Evidence) -> bool:
+    """Whether tuning has earned its place, in scenarios that it never saw."""
+    keeps_up = tuned.does_job(REPLAY, FREE) >= plain.does_job(REPLAY, FREE) - SLIPS
+    keeps_up &= _strays(tuned) <= _strays(plain)
+    cheaper = tuned.cost < plain.cost or _strays(tuned) < _strays(plain)
+    hopeful = tuned.jobs_done.mean() >= _HOPELESS or tuned.problem.novice  # who is no fallback
+    return keeps_up and cheaper and hopeful
+
+
+def _strays(evidence: Evidence) -> bool:
+    """No saving elsewhere makes up for leaving the operator's path."""
+    return evidence.keeps_path < 0.5
