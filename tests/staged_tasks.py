@@ -227,3 +227,19 @@ class Filler(Skill):
 
     def move(self, s, valve):
         s["weight"] += 0.1 * valve
+
+
+class Soak(Skill):
+    """Heat to 72 from any start, stay there for 80 rows, and then let it cool."""
+
+    steps, tremor, limits, power = 330, 1.0, {"steam": (0, 100)}, 1.0
+
+    def start(self):
+        return {"heat": self.rng.uniform(10, 50)}
+
+    def law(self, heat):
+        self.count += self.count > 0 or heat > 70
+        return {"steam": -5.0 if self.count > 80 else 26 + 12 * (72 - heat)}
+
+    def move(self, s, steam):
+        s["heat"] += 0.012 * self.power * steam - 0.006 * (s["heat"] - 20)

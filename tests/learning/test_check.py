@@ -99,6 +99,12 @@ def test_tuned_stages_are_still_stages(checked):
     assert final_miss(tuned) < 0.1
 
 
+def test_an_exit_that_comes_too_late_is_moved(checked):
+    rules = "stage 1:\nu = 1 - 0.8*v\ngo to 2 if goal - x < 0.5\nstage 2:\nu = 0.5*(goal - x) - v"
+    (threshold,) = re.findall(r"goal - x < ([\d.]+)", str(checked(rules, tune=True)))
+    assert float(threshold) > 0.6
+
+
 def test_without_a_plant_model_the_numbers_are_fitted_to_the_actions(checked):
     rules = "e = pv - sp\n# PI: Kp = 1\nmv = previous(mv) + 1*change(e) + 1*e"
     log = loop_log(0)[:600]

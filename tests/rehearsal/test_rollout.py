@@ -69,3 +69,17 @@ def test_tuning_never_replays_a_held_out_log():
     plant = learned_plant(cart_logs(4))
     tuned = {row for number in range(8) for row in plant.batch(number).scenarios.rows[0]}
     assert set(plant.batch(REPORTING).scenarios.rows[0]) - tuned == {600}
+
+
+def test_the_searchs_single_precision_gives_the_same_costs(plant):
+    members, single = np.array([[0.5], [1.0], [2.0]]), plant.close([LAW]).run
+    double = LearnedPlant(plant.study, seed=0)
+    double.batch = lambda number: plant.batch(0)
+    rough, exact = single(members, 0), double.close([LAW]).run(members, REPORTING)
+    assert (rough.values["x"].dtype, exact.values["x"].dtype) == (np.float32, np.float64)
+    assert plant.problem.cost(rough) == pytest.approx(plant.problem.cost(exact), rel=0.01)
+
+
+def test_a_small_change_in_a_large_number_is_searched_in_double_precision():
+    far = learned_plant([log.assign(x=log.x + 1e6, goal=log.goal + 1e6) for log in cart_logs()])
+    assert far.close([LAW]).run(np.ones((1, 1)), 0).values["x"].dtype == np.float64

@@ -106,3 +106,22 @@ def test_senseless_logs_still_give_a_machine_that_runs(columns):
 def test_noise_has_no_stages():
     logs = read_logs(pd.DataFrame(RANDOM.T, columns=["x", "y", "u"]), actions="u")
     assert learn_procedure(logs, Names(logs.table)) is None
+
+
+def test_a_vehicle_that_runs_on_with_its_helm_amidships_has_not_paused():
+    class Cruise(Skill):
+        limits = {"helm": (-1, 1)}  # noqa: RUF012
+
+        def start(self):
+            return {"along": self.rng.uniform(0, 8), "course": 0.0}
+
+        def law(self, along, course):
+            return {"helm": 2 * ((along > 10) - course)}
+
+        def move(self, s, helm):
+            s["course"] += 0.1 * helm
+            s["along"] += 0.1
+
+    _, controller = clone(Cruise.logs())
+    log = Cruise(100, state={"along": 1.0, "course": 0.0}).run(controller.start().act)
+    assert log.along[(log.course > 0.1).idxmax()] == pytest.approx(10.1, abs=0.4)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from skillclone.angles import distance
 from skillclone.assessment import sentences
 from skillclone.assessment.evidence import Evidence, Finding
 from skillclone.assessment.margins import stability
@@ -19,7 +18,6 @@ from skillclone.evaluation.estimates import mean_of
 from skillclone.evaluation.trials import keeps_up, worded
 from skillclone.expr.printing import format_expr
 from skillclone.identification.modelling import excitation
-from skillclone.problem.problem import Problem
 from skillclone.problem.study import Study
 from skillclone.rehearsal.scenarios import CHANGED, FREE, NEW_GOAL, REPLAY, WIDER
 from skillclone.rehearsal.simulated import SimulatedPlant
@@ -31,7 +29,6 @@ _TRUSTED_FIT, _LEAST_FIT = 0.85, 0.75  # on average, and for each state with a g
 _CLOSE_FIT = 0.95  # which makes up for little excitation
 _ENOUGH_EXCITATION, _REACTION = 0.02, 2  # a share of an action's variance, and rows
 _TRUSTED_ROWS = 100
-_MOVED = 0.5  # of its range
 _STILL_OSCILLATES = 0.5  # the clone's unrest, against that of an operator who oscillates
 _TRY_IT = "Try it in a simulator before you rely on it."
 
@@ -159,17 +156,6 @@ def _hardly_excited(study: Study) -> list[str]:
     return [a for a in moved if excitation(logs, a, columns, _REACTION) < _ENOUGH_EXCITATION]
 
 
-def _moved_without_a_goal(problem: Problem) -> list[str]:
-    """The states that the runs leave far from where they found them, though no goal says so."""
-    firsts, ends = problem.windows.T
-    moved = []
-    for name in (each for each in problem.named("state") if each not in problem.goals):
-        state, values = problem.variables[name], problem.logs.table[name]
-        way = distance(values[ends - 1], values[firsts], angle=state.angle)
-        moved += [name] if np.median(np.abs(way)) > _MOVED * state.span else []
-    return moved
-
-
 def _gaps(study: Study) -> Iterator[str]:
     """What the evidence cannot show."""
     problem, identified = study.problem, study.identified
@@ -189,5 +175,5 @@ def _gaps(study: Study) -> Iterator[str]:
         yield "The logs cannot show whether that ending is a success or a failure."
     elif problem.guessed and identified.is_lagged:
         yield "A guessed aim, in a model that only stands in for the plant, is too little to go by."
-    elif problem.guessed and not problem.finish and (moved := _moved_without_a_goal(problem)):
+    elif moved := problem.left_out:
         yield f"The operator also moved {format_expr(moved[0])}, which the guessed aim leaves out."

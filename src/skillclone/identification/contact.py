@@ -18,7 +18,10 @@ def shows_contact(traces: Traces) -> bool:
     # A run's first reading may be from before things were put in place.
     inside = (logs.rows_before > 0) & (logs.rows_after > 0)
     seconds = firsts + (logs.rows_after[firsts] > 0)
-    known = np.column_stack([logs.columns(logs.actions), np.ones(len(logs))])
+    # A vehicle's thrust moves it only along its heading.
+    ways = [turn(logs.table[name])[:, None] for name in logs.angles for turn in (np.cos, np.sin)]
+    actions = logs.columns(logs.actions)
+    known = np.column_stack([actions, *(way * actions for way in ways), np.ones(len(logs))])
     # An angle that ends up spinning dwarfs its own first swings.
     for signal in (
         logs.table[n] for n in traces.signals if n not in logs.angles and len(firsts) > 1

@@ -51,7 +51,9 @@ def choose(fits: Imitations, plant: LearnedPlant | None, progress: Progress) -> 
         return _staged(fits, found, comparison)
     if settings.pace == "operator" and (recovered := _recovered(fits, comparison)):
         return recovered
-    return _one_law(fits, comparison) if comparison and settings.is_free else _imitated(fits)
+    if comparison and settings.is_free and comparison.can_choose:
+        return _one_law(fits, comparison)
+    return _closest(fits)
 
 
 def _refuse_the_impossible(study: Study, settings: Settings) -> None:
@@ -94,8 +96,7 @@ def _staged(fits: Imitations, procedure: Procedure, comparison: Comparison | Non
     They are then tuned. A single law displaces them only if it does what they still cannot.
     """
     problem, settings = fits.study.problem, fits.settings
-    machine = fits.bounded("stages", "stages", procedure.steps)
-    untouched = Choice((machine,), *accounts.of_procedure(procedure))
+    (machine,) = (untouched := _as_found(fits, procedure)).finalists
     if not (comparison and settings.refine and problem.has_aim):
         return untouched
     found, judged = comparison.evidence(machine), comparison.can_judge_stages
@@ -126,7 +127,7 @@ def _one_law(fits: Imitations, comparison: Comparison) -> Choice:
     settings, lagged = fits.settings, comparison.model.is_lagged
     baselines, made = [*_imitated(fits).finalists], comparison.candidates(settings.method)
     if fits.procedure and not lagged:
-        baselines.append(fits.bounded("stages", "stages", fits.procedure.steps))
+        baselines += _as_found(fits, fits.procedure).finalists
         made += comparison.candidates("stages")
     if fits.delay and not lagged:  # which must earn its place in closed loop
         baselines.append(fits.bounded(_PROMPT_IMITATION, "direct", fits.prompt.steps))
@@ -138,6 +139,8 @@ def _one_law(fits: Imitations, comparison: Comparison) -> Choice:
     ranked = comparison.ranked(plain, comparison.credible(made, baselines))
     if fits.is_loop and ranked[0].does_job(REPLAY) < 0.5:
         return _loops(fits)  # nothing else holds up either, so the model is likelier at fault
+    if not comparison.confirms(ranked[0]):
+        return _closest(fits)
     return _best(fits, ranked, baselines)
 
 
@@ -145,6 +148,18 @@ def _best(fits: Imitations, ranked: Sequence[Evidence], baselines: Sequence[Cand
     finalists = tuple(each.candidate for each in ranked)
     account = accounts.of_rehearsal(ranked, bool(baselines) and finalists[0] not in baselines)
     return Choice(finalists, *account, fits.delay * (finalists[0].name != _PROMPT_IMITATION))
+
+
+def _closest(fits: Imitations) -> Choice:
+    """Where rehearsal cannot choose, whichever tells the logs better."""
+    if (found := fits.procedure) and found.error < fits.plain.attempts[0].error:
+        return _as_found(fits, found)
+    return _imitated(fits)
+
+
+def _as_found(fits: Imitations, procedure: Procedure) -> Choice:
+    machine = fits.bounded("stages", "stages", procedure.steps)
+    return Choice((machine,), *accounts.of_procedure(procedure))
 
 
 def _imitated(fits: Imitations) -> Choice:

@@ -10,6 +10,7 @@ from skillclone.identification.identified import Identified
 from skillclone.learning.imitations import Imitations
 from skillclone.problem.dynamics import CHOOSING
 from skillclone.problem.parameters import settled
+from skillclone.problem.variables import is_paced
 from skillclone.rehearsal.learned import LearnedPlant
 from skillclone.rehearsal.scenarios import FREE, REPLAY
 from skillclone.settings import Method, Progress
@@ -20,6 +21,7 @@ from skillclone.tuning.halving import UNTUNED, Schedule, successive_halving
 SLIPS = 0.25  # the share of the runs in which one clone may fail where another does not
 _FEW_SLIPS = 0.05
 _CLOSE_RACE = 0.4  # in cost; a sound candidate this near to a doubtful winner is preferred
+_CLEARLY_CHEAPER = 0.85  # with the aim unknown, a smaller gain may only exploit the model
 _HOPELESS = 0.1  # a share of successes below which the problem or the model must be wrong
 _WELL_KNOWN, _PRIOR_FOR_DOUBT = 0.93, 4.0  # a model's fit, and the prior for each unit it lacks
 _CLOSE, _EXACT = 0.97, 0.99  # a model's mean fit, and that of each state
@@ -47,6 +49,20 @@ class Comparison:
     def can_judge_stages(self) -> bool:
         """Where the job is only guessed, the model must leave no room at all for a contact."""
         return self.is_close and (min(self.model.fits) >= _EXACT or not self.plant.problem.guessed)
+
+    @property
+    def can_choose(self) -> bool:
+        """In a mere stand-in for the plant, only an aim or an outside signal tests a clone."""
+        problem = self.plant.problem
+        blind = self.model.is_lagged and problem.is_vague
+        return self._is_directed or not blind or is_paced(problem.variables.values())
+
+    @property
+    def _is_directed(self) -> bool:
+        """Whether the user has said what to tune for, or has a simulator to settle it."""
+        problem, settings = self.plant.problem, self.fits.settings
+        stated = not problem.guessed or bool(problem.conditions) or settings.pace != "operator"
+        return stated or settings.simulator is not None
 
     def evidence(self, candidate: Candidate) -> Evidence:
         return assess(candidate, self.plant, CHOOSING)
@@ -96,12 +112,20 @@ class Comparison:
         plain = sorted(baselines, key=lambda each: (_strays(each), each.cost))
         wins, losses = list[Evidence](), list[Evidence]()
         for each in sorted(tuned, key=_strays):
-            won = not plain or (_beats(each, plain[0]) and needed(each))
+            won = not plain or (_beats(each, plain[0]) and needed(each) and self.confirms(each))
             (wins if won else losses).append(each)
         close = (at for at, each in enumerate(wins) if each.cost < wins[0].cost + _CLOSE_RACE)
         if sound := next((at for at in close if not is_doubtful(plant.study, wins[at])), 0):
             wins.insert(0, wins.pop(sound))
         return [*wins, *plain, *losses]
+
+    def confirms(self, evidence: Evidence) -> bool:
+        """Doubts about the best clone of a guessed job put the guess or the equations in doubt."""
+        problem = self.plant.problem
+        if self._is_directed or problem.finish or self.model.is_lagged:
+            return True
+        done = not problem.is_vague and evidence.jobs_done.mean() > 1 - SLIPS
+        return done or not is_doubtful(self.plant.study, evidence)
 
 
 def falls_short(machine: Evidence, rival: Evidence | None = None) -> bool:
@@ -118,7 +142,8 @@ def _beats(tuned: Evidence, plain: Evidence) -> bool:
     """Whether tuning has earned its place, in scenarios that it never saw."""
     keeps_up = tuned.does_job(REPLAY, FREE) >= plain.does_job(REPLAY, FREE) - SLIPS
     keeps_up &= _strays(tuned) <= _strays(plain)
-    cheaper = tuned.cost < plain.cost or _strays(tuned) < _strays(plain)
+    bar = plain.cost * (_CLEARLY_CHEAPER if tuned.problem.is_vague else 1)
+    cheaper = tuned.cost < bar or _strays(tuned) < _strays(plain)
     hopeful = tuned.jobs_done.mean() >= _HOPELESS or tuned.problem.novice  # who is no fallback
     return keeps_up and cheaper and hopeful
 

@@ -33,10 +33,10 @@ _USUAL_LENGTH = 0.8  # the quantile of the episodes' lengths
 _SPARE_TIME, _TIME_TO_SETTLE = 1.5, 300  # where episodes differ in length: a factor, and steps
 _FRAGMENT = 0.2  # of the usual length; a shorter piece of log is not replayed
 _SETTLED = 0.12  # of its reach: a state that ends this close to one value was brought there
+_STRAYS = 0.01  # of its reach: one whose ends differ by more may have been following something
 _NEARLY_ALL = 0.9  # of the attempts
 _EARLY = 0.2  # of the time for which the slowest state is on its way
 _CALM = 0.3  # of its reach: no state may still be swinging by more
-_TRACKS = 0.1  # the error at the end of the attempts, against the reference's own deviation
 
 
 def infer_problem(
@@ -85,26 +85,6 @@ def infer_problem(
         variables, finish, logs, noise, windows, steps, stride, guessed, conditions, enforced
     )
     return with_objective(problem, pace)
-
-
-def with_references(logs: Demonstrations) -> Demonstrations:
-    """`logs`, in which each outside input that a state is brought to has become its reference."""
-    if logs.goals:
-        return logs
-    goals: dict[str, str | float] = {}
-    for source in logs.disturbances:
-        aim = replace(logs, goals={source: source})
-        rows = np.concatenate(endings_in(aim, _windows(aim)))
-        values = logs.table[source][rows]
-        misses = {
-            name: np.mean(distance(logs.table[name][rows], values, angle=name in logs.angles) ** 2)
-            for name in logs.states
-            if name not in (*logs.disturbances, *goals)
-        }
-        state = min(misses, key=misses.__getitem__, default="")
-        if state and misses[state] < _TRACKS**2 * values.var():
-            goals[state] = source
-    return replace(logs.without([*map(str, goals.values())]), goals=goals)
 
 
 def _end_on_arrival(logs: Demonstrations, variables: dict[str, Variable], windows: Indices) -> bool:
@@ -161,10 +141,11 @@ def _resting_places(
         )
         misses = [np.sqrt(np.mean(errors[rows] ** 2)) for rows in endings]
         if np.quantile(misses, _NEARLY_ALL) < _SETTLED * each.reach:
-            # A state that follows an outside input is at rest only because that input is.
-            inputs = logs.columns(logs.disturbances)[last]
-            inputs, left = inputs - inputs.mean(axis=0), errors[last] - errors[last].mean()
-            if np.var(residuals(inputs, left)) >= left.var() / 2:
+            # A state that follows an input or a set-point is at rest only because that is.
+            left = errors[last] - errors[last].mean()
+            followed = logs.goal_columns if left.std() > _STRAYS * each.reach else ()
+            inputs = logs.columns([*logs.disturbances, *followed])[last]
+            if np.var(residuals(inputs - inputs.mean(axis=0), left)) >= left.var() / 2:
                 places[each.name] = each.rest
     # What is at rest long before the work is done, as a thing that settles by itself, is no aim.
     longest = max(underway.values(), default=0)

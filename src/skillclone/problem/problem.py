@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skillclone.angles import distance
 from skillclone.arrays import Array, Indices, Mask
 from skillclone.expr.nodes import Expr
 from skillclone.logs.demonstrations import Demonstrations
@@ -14,6 +15,7 @@ from skillclone.problem.measures import Measures
 from skillclone.problem.trajectories import Trajectories
 from skillclone.problem.variables import Role, Variable, endings_in, ends_vary
 
+_MOVED = 0.5  # of its range
 _PRICE_OF_FAILURE = 0.5
 _WORST = 1e7  # a runaway's sum of squares
 
@@ -97,6 +99,22 @@ class Problem:
     def has_aim(self) -> bool:
         """Whether there is more to do than to move as the operator did."""
         return bool(self.goals or self.finish)
+
+    @cached_property
+    def left_out(self) -> list[str]:
+        """The states that the runs leave far from where they began, and a guessed aim ignores."""
+        firsts, ends = self.windows.T
+        moved = []
+        for name in self.named("state") if self.guessed and not self.finish else ():
+            state, values = self.variables[name], self.logs.table[name]
+            way = distance(values[ends - 1], values[firsts], angle=state.angle)
+            moved += [name] * bool(state.goal is None and np.median(abs(way)) > _MOVED * state.span)
+        return moved
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether the aim is unknown, or known only in part."""
+        return bool(self.left_out) or not self.has_aim
 
     @cached_property
     def attempt_steps(self) -> float:

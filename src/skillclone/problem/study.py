@@ -18,8 +18,9 @@ from skillclone.logs.demonstrations import Demonstrations
 from skillclone.preprocessing.columns import join_angles
 from skillclone.preprocessing.episodes import before_events, good_episodes, thinned_logs
 from skillclone.preprocessing.screening import Screening, screen
-from skillclone.problem.inference import infer_problem, with_references
+from skillclone.problem.inference import infer_problem
 from skillclone.problem.problem import Problem
+from skillclone.problem.references import stepped_columns, with_references
 from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
 from skillclone.settings import Pace
@@ -76,7 +77,10 @@ def study_logs(
             f"Learned from {len(sample):,} rows, in blocks spread across all {len(good):,}."
         )
     joined, angles = join_angles(thinned_logs(logs), names)
-    good = _in_roles(with_states(sample, angles), joined)
+    good, guessed = _in_roles(with_states(sample, angles), joined), not logs.goals
+    if guessed:  # before screening, to which a set-point can look idle, or driven
+        good = with_references(good, stepped_columns(good))
+        joined = _in_roles(joined, good)
     screened = screen(
         joined,
         good,
@@ -104,12 +108,12 @@ def study_logs(
         for name in moving.states
         if name in readings
     }
-    moving = with_references(moving)
-    if moving.goals != good.goals:
+    if guessed:
+        moving = with_references(moving, moving.disturbances)
         good = replace(good.without(moving.goal_columns), goals=moving.goals)
         notes += [f"Took {goal!r} as the set-point of {n!r}." for n, goal in good.goals.items()]
     speeds = identified.speeds.values() if identified else ()
-    problem = infer_problem(moving, noise, modes, speeds, converted, pace, guessed=not logs.goals)
+    problem = infer_problem(moving, noise, modes, speeds, converted, pace, guessed=guessed)
     return Study(
         good,
         (*turns, *angles),
