@@ -100,9 +100,9 @@ def test_tuned_stages_are_still_stages(checked):
 
 
 def test_an_exit_that_comes_too_late_is_moved(checked):
-    rules = "stage 1:\nu = 1 - 0.8*v\ngo to 2 if goal - x < 0.5\nstage 2:\nu = 0.5*(goal - x) - v"
+    rules = "stage 1:\nu = 1\ngo to 2 if goal - x < 1\nstage 2:\nu = 0.5*(goal - x) - v"
     (threshold,) = re.findall(r"goal - x < ([\d.]+)", str(checked(rules, tune=True)))
-    assert float(threshold) > 0.6
+    assert float(threshold) > 1.5
 
 
 def test_without_a_plant_model_the_numbers_are_fitted_to_the_actions(checked):

@@ -39,9 +39,10 @@ class Modelling:
     memories: tuple[Signal, ...] = ()
 
 
-def model_plant(traces: Traces, columns: list[Column], names: Names) -> Modelling:
+def model_plant(traces: Traces, columns: list[Column], names: Names, *, aimed: bool) -> Modelling:
     """Sparse equations for the `columns`, if there are any. Where those fall short: the same with
-    running means for inner states, or a linear model with lags."""
+    running means for inner states, or a linear model with lags. `aimed` is whether the user
+    stated goals."""
     if not traces.is_long_enough:
         return Modelling(None, "The logs are too short to show how the plant responds.")
     for action in traces.moved_actions:
@@ -53,10 +54,10 @@ def model_plant(traces: Traces, columns: list[Column], names: Names) -> Modellin
     kinds = [partial(_sparse, traces, columns, names)] * bool(columns)
     kinds += [partial(_with_means, traces, columns, names)] * (0 < len(columns) <= _FEW_STATES)
     few = sum(1 + column.lacks_rate for column in columns) <= _MANY_STATES
-    if few and (traces.logs.goals or not shows_contact(traces)):
+    if few and (aimed or not shows_contact(traces)):
         kinds.append(partial(_lagged, traces))
     else:  # equations would take long or be false, and could serve only to steer to a goal
-        kinds = [partial(_lagged, traces), *(kinds if traces.logs.goals else [])]
+        kinds = [partial(_lagged, traces), *(kinds if aimed else [])]
     best = Modelling(None)
     for kind in kinds:
         if _merit(best) < GOOD_FIT and _merit(rival := kind()) > _merit(best) + _CLEARLY_BETTER:

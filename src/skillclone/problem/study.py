@@ -90,7 +90,7 @@ def study_logs(
             *names_in(*stated.requirements, stated.until or 0.0),
         ],
     )
-    model = model_plant(screened.traces, screened.columns, names)
+    model = model_plant(screened.traces, screened.columns, names, aimed=not guessed)
     identified, obstacle, modes = model.identified, model.obstacle, screened.modes
     good = replace(good.without(screened.dropped), disturbances=tuple(screened.traces.inputs))
     good = with_states(good, model.memories)
