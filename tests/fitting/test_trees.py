@@ -196,12 +196,20 @@ def test_a_sharp_bend_survives_pruning_on_few_rows(m):
     assert text(tree) == "if x <= 0: y = -1*x else: y = x"
 
 
-def test_held_out_episodes_see_through_slowly_drifting_noise():
-    drift = lfilter([0.3], [1, -0.95], np.random.default_rng(0).normal(size=(3, 3000)))
-    examples = examples_of({"a": drift[0], "b": drift[1]}, episodes=np.arange(3000) // 500)
+@pytest.mark.parametrize("rows", [3000, 60_000])
+def test_held_out_episodes_see_through_slowly_drifting_noise(rows):
+    drift = lfilter([0.3], [1, -0.95], np.random.default_rng(0).normal(size=(3, rows)))
+    examples = examples_of({"a": drift[0], "b": drift[1]}, episodes=np.arange(rows) // 500)
     target = 2 * drift[0] + drift[2]
     assert rule_count(fit_tree(examples, target, m=0)) > 4
     assert rule_count(fit_tree(examples, target)) == 1
+
+
+def test_plenty_of_rows_keep_the_true_splits_and_no_lucky_one():
+    table = uniform(60_000)
+    examples = examples_of(table, episodes=np.zeros(60_000, int))
+    assert rule_count(fit_tree(examples, noise(60_000))) == 1
+    assert rule_count(fit_tree(examples, 3 * abs(table["a"]) + noise(60_000))) == 2
 
 
 @pytest.mark.parametrize(

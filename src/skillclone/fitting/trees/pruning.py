@@ -20,6 +20,11 @@ _TRAINING_ROWS = 6_000  # for each fold; m prices a leaf, so it carries over to 
 _HELD_ROWS = 20_000
 _PLENTY = 45_000  # rows; past this, one fold holds out enough
 _AS_GOOD = 1.01  # times the least held-out error
+_LUCK = 2.0  # in prices of a term: the most that the best of all the cuts gains on pure noise
+_NEIGHBOURS, _UNRELATED = (
+    8192,
+    0.05,
+)  # rows in a row, and the correlation of each error with the last
 
 
 def surviving(root: Node, ms: Array) -> dict[Node, Mask]:
@@ -40,7 +45,7 @@ def surviving(root: Node, ms: Array) -> dict[Node, Mask]:
 
 def choose_m(design: Design, root: Node, max_leaves: int, min_leaf: int) -> float:
     """The m whose trees do best on held-out episodes; infinite if no split helps there."""
-    if root.cost_of_leaves <= EXACT * root.weight:
+    if root.cost_of_leaves <= EXACT * root.weight or _is_beyond_doubt(design, root):
         return 0.0
     fold_of_row = folds(design.examples.episodes)
     errors, unsplit = np.zeros(len(_CANDIDATES)), 0.0
@@ -55,6 +60,24 @@ def choose_m(design: Design, root: Node, max_leaves: int, min_leaf: int) -> floa
         return np.inf
     good = np.flatnonzero(errors <= errors.min() * _AS_GOOD)
     return float(_CANDIDATES[good[len(good) // 2]])
+
+
+def _is_beyond_doubt(design: Design, root: Node) -> bool:
+    """Whether, on plenty of independent rows, each split gains far more than a search could."""
+    if len(root.rows) <= _PLENTY or (np.diff(design.examples.episodes) < 0).any():
+        return False
+    for node in root.nodes():
+        luck = _LUCK * design.penalty * node.cost / node.weight
+        if node.division and node.cost - node.cost_of_leaves < luck:
+            return False
+    errors = np.empty((len(design.matrix), len(root.coefficients)))
+    first = (len(design.matrix) - _NEIGHBOURS) // 2
+    for leaf in (node for node in root.nodes() if not node.division):
+        rows = leaf.rows[slice(*leaf.rows.searchsorted([first, first + _NEIGHBOURS]))]
+        inputs, targets = np.hsplit(design.matrix[rows], [design.width])
+        errors[rows] = targets - inputs @ leaf.coefficients.T
+    errors = errors[first : first + _NEIGHBOURS]
+    return bool(np.sum(errors[1:] * errors[:-1]) < _UNRELATED * np.sum(errors**2))
 
 
 def _held_out(
