@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from network import fit_network
-from unseen_plants import PLANTS
+from set_point_plants import PLANTS
 
 import skillclone
 from skillclone.controllers.batch import Runs

@@ -196,10 +196,10 @@ def test_a_sharp_bend_survives_pruning_on_few_rows(m):
     assert text(tree) == "if x <= 0: y = -1*x else: y = x"
 
 
-@pytest.mark.parametrize("rows", [3000, 60_000])
-def test_held_out_episodes_see_through_slowly_drifting_noise(rows):
-    drift = lfilter([0.3], [1, -0.95], np.random.default_rng(0).normal(size=(3, rows)))
-    examples = examples_of({"a": drift[0], "b": drift[1]}, episodes=np.arange(rows) // 500)
+@pytest.mark.parametrize(("rows", "pole"), [(3000, 0.95), (60_000, 0.9975)])
+def test_held_out_episodes_see_through_slowly_drifting_noise(rows, pole):
+    drift = lfilter([0.3], [1, -pole], np.random.default_rng(0).normal(size=(3, rows)))
+    examples = examples_of({"a": drift[0], "b": drift[1]}, episodes=np.arange(rows) * 6 // rows)
     target = 2 * drift[0] + drift[2]
     assert rule_count(fit_tree(examples, target, m=0)) > 4
     assert rule_count(fit_tree(examples, target)) == 1

@@ -85,6 +85,12 @@ def test_the_suggested_command_reads_the_logs(tmp_path, form):
     assert_holds(read_logs(files, **options), log)
 
 
+def test_a_set_point_that_is_stored_only_as_it_changes_is_suggested():
+    long = LOG.drop(columns="target").assign(level_sp=np.repeat([1.0, 2.0], 100)).melt("t")
+    stored = (long.variable != "level_sp") | long.value.diff().ne(0)
+    assert inspect(long[stored]).options["goals"] == {"level": "level_sp"}
+
+
 def test_stated_options_are_kept_in_the_command(tmp_path):
     options = {
         "actions": ["flow"],

@@ -31,20 +31,24 @@ _ENOUGH_EXCITATION, _REACTION = 0.02, 2  # a share of an action's variance, and 
 _TRUSTED_ROWS = 100
 _STILL_OSCILLATES = 0.5  # the clone's unrest, against that of an operator who oscillates
 _TRY_IT = "Try it in a simulator before you rely on it."
+_CONTACT = (
+    "Something lies still until the machine pushes it or picks it up, and the plant model cannot "
+    "tell when it will move. So rehearsal says nothing of this clone."
+)
 
 
 def judge(study: Study, steps: Sequence[Step], evidence: Evidence | None) -> Verdict:
     """The verdict on runs in the learned plant, or on none if there were none."""
     if evidence is None:
-        unchecked = f"{study.obstacle} So the clone has never been run in closed loop."
-        return Verdict(
-            "unchecked", (unchecked, *sentences.unchecked_conditions(study, steps), _TRY_IT)
-        )
+        why = f"{study.obstacle} So the clone has never been run in closed loop."
+        return _untested(study, steps, why)
     loop = stability(study, steps)
     doubts, gaps = [*_doubts(evidence), *loop.doubts], [*_gaps(study)]
     assert study.identified
     mild = study.problem.guessed or _lost(evidence, REPLAY) < _FRAGILE
     excused = bool(doubts) and study.identified.is_lagged and mild
+    if excused and study.contact:
+        return _untested(study, steps, _CONTACT)
     if excused:
         gaps.append("That may be the fault of the model, which only stands in for the plant.")
     trust: Trust = "doubtful" if doubts and not excused else "unchecked" if gaps else "trustworthy"
@@ -66,6 +70,10 @@ def judge(study: Study, steps: Sequence[Step], evidence: Evidence | None) -> Ver
         outcomes=evidence.outcomes if study.problem.has_aim else (),
         margins=loop.margins,
     )
+
+
+def _untested(study: Study, steps: Sequence[Step], why: str) -> Verdict:
+    return Verdict("unchecked", (why, *sentences.unchecked_conditions(study, steps), _TRY_IT))
 
 
 def is_doubtful(study: Study, evidence: Evidence) -> bool:

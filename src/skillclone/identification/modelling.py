@@ -31,12 +31,14 @@ _ROWS_FOR_EACH_STATE = 10
 class Modelling:
     """`obstacle` says why controllers must not be tuned in the model, if they must not.
 
-    `memories` compute the states of the model that are running means of columns.
+    `memories` compute the states of the model that are running means of columns. `contact` is
+    whether the machine pushes or picks up something, which the model cannot capture.
     """
 
     identified: Identified | None
     obstacle: str = ""
     memories: tuple[Signal, ...] = ()
+    contact: bool = False
 
 
 def model_plant(traces: Traces, columns: list[Column], names: Names, *, aimed: bool) -> Modelling:
@@ -54,7 +56,8 @@ def model_plant(traces: Traces, columns: list[Column], names: Names, *, aimed: b
     kinds = [partial(_sparse, traces, columns, names)] * bool(columns)
     kinds += [partial(_with_means, traces, columns, names)] * (0 < len(columns) <= _FEW_STATES)
     few = sum(1 + column.lacks_rate for column in columns) <= _MANY_STATES
-    if few and (aimed or not shows_contact(traces)):
+    contact = shows_contact(traces)
+    if few and (aimed or not contact):
         kinds.append(partial(_lagged, traces))
     else:  # equations would take long or be false, and could serve only to steer to a goal
         kinds = [partial(_lagged, traces), *(kinds if aimed else [])]
@@ -62,7 +65,7 @@ def model_plant(traces: Traces, columns: list[Column], names: Names, *, aimed: b
     for kind in kinds:
         if _merit(best) < GOOD_FIT and _merit(rival := kind()) > _merit(best) + _CLEARLY_BETTER:
             best = rival
-    return best
+    return replace(best, contact=contact)
 
 
 def _sparse(traces: Traces, columns: list[Column], names: Names) -> Modelling:

@@ -81,7 +81,8 @@ def learn(
         depth: How many times predicates may be applied to what they introduce.
         formulation: Imitate from exactly the states, the states and goals, or those and the
             background knowledge, as in the 1995 paper.
-        dependent: The states that an indirect controller steers; one for each action.
+        dependent: The states that an indirect controller steers; one for each action. With
+            "stages", each stage's law is then indirect.
         dynamics: What an indirect controller inverts: equations, or a locally weighted model.
         max_rules: The most rules that a law may have.
         m: How hard to prune an imitating tree. By default it is chosen on held-out episodes.
@@ -174,7 +175,10 @@ def clone(logs: Demonstrations, settings: Settings, progress: Progress) -> Contr
             verdict, reasons=(*verdict.reasons, *choice.reasons), contenders=choice.contenders
         )
     notes = (*logs.notes, *study.notes(chosen.steps), *accounts.of_delay(choice.delay, logs))
-    sentences = strategy(study, fits.delay, by_steps=chosen.method == "incremental")
+    if chosen.method == "stages" and fits.procedure:
+        sentences = fits.procedure.sentences
+    else:
+        sentences = strategy(study, fits.delay, by_steps=chosen.method == "incremental")
     controller = replace(
         assemble(logs, study, chosen), verdict=replace(verdict, notes=notes), strategy=sentences
     )

@@ -81,7 +81,8 @@ def previews(controller: Controller, logs: Demonstrations) -> Previews:
     with threadpool_limits(1):
         judged = remembered or _studied_again(controller, logs)
         study = judged.study
-        replays = () if study.obstacle or judged.measured else _replays(judged)
+        discarded = study.contact and not controller.verdict.figures  # as the verdict did
+        replays = () if study.obstacle or judged.measured or discarded else _replays(judged)
         return Previews(
             study.problem.logs if replays else good_episodes(logs)[0],
             _forecasts(study.identified) if study.identified else None,

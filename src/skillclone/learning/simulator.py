@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from skillclone.assessment.evidence import assess
+from skillclone.assessment.evidence import Evidence, assess
 from skillclone.assessment.verdict import judge_measured
 from skillclone.controllers.controller import Controller
 from skillclone.controllers.verdict import Verdict
@@ -14,12 +14,12 @@ from skillclone.learning.assembly import assemble
 from skillclone.learning.choice import Choice
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.plants.plant import Plant, Range
-from skillclone.problem.dynamics import REPORTING
+from skillclone.problem.dynamics import CHOOSING, REPORTING
 from skillclone.problem.parameters import parameters_in
 from skillclone.problem.study import Study
 from skillclone.rehearsal.simulated import Episodes, SimulatedPlant
 from skillclone.settings import Progress, Settings
-from skillclone.synthesis.tunable import with_parameters
+from skillclone.synthesis.machines import with_free_numbers
 from skillclone.tuning.candidate import Candidate
 from skillclone.tuning.halving import UNTUNED, Schedule, successive_halving
 
@@ -42,8 +42,10 @@ def try_in_simulator(
     finalists, budget = choice.finalists[:_FINALISTS], settings.simulator_episodes
     first = assemble(logs, study, finalists[0])
     job, notes = prepare(first, plant, settings=_conditions(plant, logs, settings))
-    choosing, reporting = int(_CHOOSING * budget) // (len(finalists) + 1), int(_REPORTING * budget)
-    left = (budget - choosing * (len(finalists) + 1) - reporting) // _POPULATION
+    staged = finalists[0].method == "stages"
+    trials_to_choose = len(finalists) + 1 + staged
+    choosing, reporting = int(_CHOOSING * budget) // trials_to_choose, int(_REPORTING * budget)
+    left = (budget - choosing * trials_to_choose - reporting) // _POPULATION
     episodes = Episodes(max(1, left // _GENERATIONS), choosing, reporting)
     trials = Trials(job, settings.seed, lambda run: progress("Running the simulator", run / budget))
     simulated = SimulatedPlant(
@@ -53,17 +55,22 @@ def try_in_simulator(
         episodes,
     )
     schedule = Schedule(((1, left // episodes.tuning),), population=_POPULATION, prune=False)
-    chosen = successive_halving(
-        [_tunable(each, study) for each in finalists],
-        simulated,
-        schedule if settings.refine else UNTUNED,
-        seed=settings.seed,
-        workers=1,
-    )[0].result()
+    # Tuning a procedure that never fails would only clutter it.
+    may_stand = staged and settings.pace == "operator"
+    if may_stand and _never_fails(assess(finalists[0], simulated, CHOOSING), simulated):
+        chosen = finalists[0]
+    else:
+        chosen = successive_halving(
+            [_tunable(each, study) if settings.refine else each for each in finalists],
+            simulated,
+            schedule if settings.refine else UNTUNED,
+            seed=settings.seed,
+            workers=1,
+        )[0].result()
     verdict = judge_measured(assess(chosen, simulated, REPORTING), simulated)
     (before,) = (each for each in finalists if each.name == chosen.name)
-    tuned = "tuned" if before.steps != chosen.steps else "left its numbers as they were"
-    reasons = [f"Chose '{chosen.name}' from {len(finalists)} in the simulator, and {tuned} there."]
+    tuned = "tuned it" if before.steps != chosen.steps else "left its numbers as they were"
+    reasons = [f"Chose '{chosen.name}' from {len(finalists)} in the simulator, and {tuned}."]
     if len(choice.contenders) > 1:
         reasons.append("The candidates' figures are from before the simulator was used.")
     contenders = sorted(choice.contenders, key=lambda each: each.name != chosen.name)
@@ -77,9 +84,13 @@ def try_in_simulator(
     return chosen, verdict, sample_of(job, simulated.latest)
 
 
+def _never_fails(evidence: Evidence, simulated: SimulatedPlant) -> bool:
+    return simulated.trials.has_test(simulated.latest) and bool(evidence.jobs_done.all())
+
+
 def _tunable(candidate: Candidate, study: Study) -> Candidate:
     """A PI law keeps the gains that it states."""
-    steps = with_parameters(candidate.steps, study.logs)
+    steps = with_free_numbers(candidate.steps, study.logs)
     fixed = candidate.name == "incremental" or len(parameters_in(steps)) > _MOST_PARAMETERS
     return candidate if fixed else replace(candidate, steps=steps)
 

@@ -131,6 +131,11 @@ def is_named_like_an_action(name: str) -> bool:
     return _says(name, _ACTION)
 
 
+def is_named_like_a_setting(name: str) -> bool:
+    """Whether it names an action or a set-point, which historians store only as they change."""
+    return _says(name, _ACTION | _SET_POINT)
+
+
 def _by_place(names: list[str], set_points: list[str], table: Table) -> list[str]:
     """Logs tend to end with their actions: after the set-points, or in a group like a0, a1.
 

@@ -15,7 +15,12 @@ from skillclone.logs.actions import as_logged
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.logs.excitation import excitation
 from skillclone.logs.formats.sizes import within_memory
-from skillclone.logs.guessing import guess_roles, guess_structure, is_named_like_an_action
+from skillclone.logs.guessing import (
+    guess_roles,
+    guess_structure,
+    is_named_like_a_setting,
+    is_named_like_an_action,
+)
 from skillclone.logs.names import find_parts, given
 from skillclone.logs.notes import Notes
 from skillclone.logs.options import FLAGS, LogOptions, LogSource
@@ -104,7 +109,8 @@ def inspect(logs: LogSource, **options: Unpack[LogOptions]) -> Inspection:
     tables = load_tables(items, as_logged(options), notes)
     guesses = guess_structure(tables[0], options)
     logged = as_logged(options | guesses)
-    table = widened(with_clocks(tables, logged, Notes()), logged, Notes())[0]
+    timed = with_clocks(tables, logged, Notes())
+    table = widened(timed, logged, Notes(), is_named_like_a_setting)[0]
     guesses |= guess_roles(table, options | guesses)
     chosen = options | guesses
     try:

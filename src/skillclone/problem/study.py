@@ -39,6 +39,7 @@ class Study:
         memories: Signals that stand in for inner states of the plant.
         screening: The role of each column. Its modes are among the states of `logs`.
         identified: The plant model, if one could be fitted.
+        contact: Whether the machine pushes or picks up something.
         obstacle: If controllers cannot be rehearsed in it, a sentence that says why.
     """
 
@@ -48,6 +49,7 @@ class Study:
     screening: Screening
     identified: Identified | None
     problem: Problem
+    contact: bool
     obstacle: str
     remarks: tuple[str, ...]
     specification: Specification
@@ -121,6 +123,7 @@ def study_logs(
         screened,
         identified,
         problem,
+        model.contact,
         obstacle,
         tuple(notes),
         stated,

@@ -18,6 +18,7 @@ from skillclone.stages.relations import PEER, STRANGER
 _TIMER = 2.0
 _ARRIVING = 0.6  # a test that a stage has got where its own law takes it
 _LEAVING = 0.9  # and one that the law of the stage ahead is needed again
+_WHOLER = 0.9  # for each further axis: where the logs cannot tell, arriving means in all of them
 _LONGER = 1.1  # times the price, so that a tie goes to the shorter test
 _REACTIONS = (1, 2, 3, 5, 8)  # rows
 _NEAR = 0.25  # of an error's range: a servo that never comes so near its mark has no place
@@ -32,6 +33,7 @@ class Gauge:
     price: float
     subject: str = ""
     stages: tuple[int, ...] = ()
+    axes: int = 1
 
     @cached_property
     def span(self) -> float:
@@ -40,7 +42,7 @@ class Gauge:
     def prices(self, stage: int, target: int) -> tuple[float, float]:
         """In units, for an exit from `stage` to `target` when it is over a threshold, and under."""
         over = _LEAVING if target in self.stages or stage in self.stages else self.price
-        under = _ARRIVING if stage in self.stages else self.price
+        under = _ARRIVING * _WHOLER ** (self.axes - 1) if stage in self.stages else self.price
         return min(over, self.price), min(under, self.price)
 
     def until(self, under: bool, threshold: float) -> str:
@@ -65,7 +67,8 @@ def distance(evidence: Evidence, servos: Sequence[Servo]) -> Gauge:
     if len(errors) == 1:
         return Gauge(call("abs", errors[0]), values, (PEER + STRANGER) / 2)
     length = call("sqrt", total(call("square", error) for error in errors))
-    return Gauge(length, values, (PEER + STRANGER) / 2, _distance_words(evidence, servos))
+    words = _distance_words(evidence, servos)
+    return Gauge(length, values, (PEER + STRANGER) / 2, words, axes=len(servos))
 
 
 def _distance_words(evidence: Evidence, servos: Sequence[Servo]) -> str:

@@ -20,11 +20,12 @@ from skillclone.synthesis.tunable import with_parameters
 from skillclone.tuning.candidate import Candidate
 
 _LINES, _LINES_FOR_EACH_AIM = 5, 5  # that inverting the plant model takes to print
+_AS_LOGGED = "In the logs: "
 _ROOM = 10.0  # times the greatest logged rate; a wanted rate has no limit of its own
 
 
 def tuned_machine(steps: Sequence[Step], logs: Demonstrations) -> Candidate:
-    return Candidate("stages, tuned", "stages", _free(steps, logs))
+    return Candidate("stages, tuned", "stages", with_free_numbers(steps, logs))
 
 
 def indirect_machines(
@@ -56,20 +57,21 @@ def indirect_machines(
         if found and (found.stage_count > 1 or settings.dependent):
             steps = (
                 *feedback.signals(dependent),
-                *_free(found.steps, effects),
+                *with_free_numbers(found.steps, effects),
                 *follow(feedback, aims),
                 *feedback.expectations(dependent),
             )
             yield Candidate(f"stages, indirect on {', '.join(dependent)}", "stages", steps)
 
 
-def _free(steps: Sequence[Step], logs: Demonstrations) -> tuple[Step, ...]:
+def with_free_numbers(steps: Sequence[Step], logs: Demonstrations) -> tuple[Step, ...]:
     """The steps with parameters. The sentences keep the logs' numbers, and so must say whose."""
     machine = find_machine(steps)
-    told = [s for s in machine.steps if s.note and not isinstance(s, Law)] if machine else []
+    noted = [s for s in machine.steps if s.note and not isinstance(s, Law)] if machine else []
+    told = [s for s in noted if not s.note.startswith(_AS_LOGGED)]
     return with_parameters(
         [
-            structs.replace(s, note=f"In the logs: {s.note[0].lower()}{s.note[1:]}")
+            structs.replace(s, note=f"{_AS_LOGGED}{s.note[0].lower()}{s.note[1:]}")
             if s in told
             else s
             for s in steps

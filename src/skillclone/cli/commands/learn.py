@@ -69,7 +69,7 @@ def learn(
         _Many,
         Option(
             metavar="COL",
-            help="A state that an indirect controller steers. Repeatable.",
+            help="A state that an indirect law or stage steers. Repeatable.",
             rich_help_panel=CONTROLLER,
         ),
     ] = None,

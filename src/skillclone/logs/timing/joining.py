@@ -1,5 +1,6 @@
 """Joins signals that have times of their own into one table."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -20,8 +21,16 @@ _FEWEST_STEPS = 9  # to show that a signal has a rate
 _SCARCE = 0.02  # of the rows; a reading that is logged less often says nothing about them
 
 
-def widened(tables: list[Table], options: LogOptions, notes: Notes) -> list[Table]:
-    """Tables that each hold all the signals, side by side."""
+def widened(
+    tables: list[Table],
+    options: LogOptions,
+    notes: Notes,
+    is_setting: Callable[[str], bool] = lambda name: False,
+) -> list[Table]:
+    """Tables that each hold all the signals, side by side.
+
+    A signal that `is_setting` holds between its readings as an action does, however few they are.
+    """
     if by_name := names_a_file(tables, options):
         tables = told_apart(tables, options, by_header=False)
     groups = [signals_of(table, options, notes) for table in tables]
@@ -33,7 +42,7 @@ def widened(tables: list[Table], options: LogOptions, notes: Notes) -> list[Tabl
     if by_name or _complement_each_other(groups, options):
         signals = [signal for group in groups for signal in group]
         groups = [told_apart(signals, options, by_header=True) if whole else signals]
-    return [group[0] if len(group) == 1 else _joined(group, options, notes) for group in groups]
+    return [g[0] if len(g) == 1 else _joined(g, options, notes, is_setting) for g in groups]
 
 
 def _complement_each_other(groups: list[list[Table]], options: LogOptions) -> bool:
@@ -57,7 +66,9 @@ def _varies(column: Column) -> bool:
     return not column.is_text and len(column.take(slice(5000)).labels()[1]) > 1
 
 
-def _joined(tables: list[Table], options: LogOptions, notes: Notes) -> Table:
+def _joined(
+    tables: list[Table], options: LogOptions, notes: Notes, is_setting: Callable[[str], bool]
+) -> Table:
     origin = tables[0].origin if len({table.origin for table in tables}) == 1 else "the logs"
     having: dict[str, list[Table]] = {}
     for table in tables:
@@ -73,6 +84,7 @@ def _joined(tables: list[Table], options: LogOptions, notes: Notes) -> Table:
         raise LogError("The files hold different columns. To join them by time, give --time.")
     signals = {name: _signal(name, having[name], notes) for name in names}
     actions = [part for name in given(options, "actions") for part in find_parts(name, names)]
+    options = options | {"actions": [*actions, *filter(is_setting, names)]}
     held = {name for name, signal in signals.items() if is_held(name, signal, options)}
     rates = {n: np.nan_to_num(typical_step(s.steps), nan=np.inf) for n, s in signals.items()}
     periodic = {name for name, signal in signals.items() if _is_periodic(signal, rates[name])}

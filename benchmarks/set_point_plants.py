@@ -1,4 +1,4 @@
-"""Five plants with simulated operators. The method is never tuned on them: they only report.
+"""Five plants with simulated operators, each with one actuator and one constant goal.
 
 `trials` gives the settings of each condition. `inner` names the states that the `hidden` grade
 withholds, and `noise` each sensor's deviation.
