@@ -46,23 +46,31 @@ class Comparison:
         return not self.model.is_lagged and self.model.fit >= _CLOSE
 
     @property
+    def is_exact(self) -> bool:
+        """Whether they leave no room at all for a contact."""
+        return self.is_close and min(self.model.fits) >= _EXACT
+
+    @property
     def can_judge_stages(self) -> bool:
-        """Where the job is only guessed, the model must leave no room at all for a contact."""
-        return self.is_close and (min(self.model.fits) >= _EXACT or not self.plant.problem.guessed)
+        return self.is_exact if self.plant.problem.guessed else self.is_close
+
+    @property
+    def is_unsure(self) -> bool:
+        """Whether tuning has only part of an aim, or none, and an inexact model to go by."""
+        problem, settings = self.plant.problem, self.fits.settings
+        directed = problem.conditions or settings.pace != "operator"
+        return problem.is_vague and not (self.is_exact or directed) and settings.simulator is None
 
     @property
     def can_choose(self) -> bool:
         """In a mere stand-in for the plant, only an aim or an outside signal tests a clone."""
-        problem = self.plant.problem
-        blind = self.model.is_lagged and problem.is_vague
-        return self._is_directed or not blind or is_paced(problem.variables.values())
+        paced = is_paced(self.plant.problem.variables.values())
+        return paced or not (self.is_unsure and self.model.is_lagged)
 
-    @property
-    def _is_directed(self) -> bool:
-        """Whether the user has said what to tune for, or has a simulator to settle it."""
-        problem, settings = self.plant.problem, self.fits.settings
-        stated = not problem.guessed or bool(problem.conditions) or settings.pace != "operator"
-        return stated or settings.simulator is not None
+    def confirms(self, evidence: Evidence) -> bool:
+        """Where tuning is unsure, doubts about its best clone put the equations in doubt."""
+        exempt = self.model.is_lagged or not self.is_unsure
+        return exempt or not is_doubtful(self.plant.study, evidence)
 
     def evidence(self, candidate: Candidate) -> Evidence:
         return assess(candidate, self.plant, CHOOSING)
@@ -111,21 +119,14 @@ class Comparison:
         tuned = [Evidence(each.result(), plant.problem, plant.kinds, each.runs) for each in tuners]
         plain = sorted(baselines, key=lambda each: (_strays(each), each.cost))
         wins, losses = list[Evidence](), list[Evidence]()
+        share = _CLEARLY_CHEAPER if self.is_unsure else 1.0
         for each in sorted(tuned, key=_strays):
-            won = not plain or (_beats(each, plain[0]) and needed(each) and self.confirms(each))
-            (wins if won else losses).append(each)
+            won = not plain or (_beats(each, plain[0], share) and needed(each))
+            (wins if won and (not plain or self.confirms(each)) else losses).append(each)
         close = (at for at, each in enumerate(wins) if each.cost < wins[0].cost + _CLOSE_RACE)
         if sound := next((at for at in close if not is_doubtful(plant.study, wins[at])), 0):
             wins.insert(0, wins.pop(sound))
         return [*wins, *plain, *losses]
-
-    def confirms(self, evidence: Evidence) -> bool:
-        """Doubts about the best clone of a guessed job put the guess or the equations in doubt."""
-        problem = self.plant.problem
-        if self._is_directed or problem.finish or self.model.is_lagged:
-            return True
-        done = not problem.is_vague and evidence.jobs_done.mean() > 1 - SLIPS
-        return done or not is_doubtful(self.plant.study, evidence)
 
 
 def falls_short(machine: Evidence, rival: Evidence | None = None) -> bool:
@@ -138,12 +139,11 @@ def falls_short(machine: Evidence, rival: Evidence | None = None) -> bool:
     )
 
 
-def _beats(tuned: Evidence, plain: Evidence) -> bool:
-    """Whether tuning has earned its place, in scenarios that it never saw."""
+def _beats(tuned: Evidence, plain: Evidence, share: float) -> bool:
+    """Whether tuning has earned its place, at a `share` of the cost in scenarios it never saw."""
     keeps_up = tuned.does_job(REPLAY, FREE) >= plain.does_job(REPLAY, FREE) - SLIPS
     keeps_up &= _strays(tuned) <= _strays(plain)
-    bar = plain.cost * (_CLEARLY_CHEAPER if tuned.problem.is_vague else 1)
-    cheaper = tuned.cost < bar or _strays(tuned) < _strays(plain)
+    cheaper = tuned.cost < share * plain.cost or _strays(tuned) < _strays(plain)
     hopeful = tuned.jobs_done.mean() >= _HOPELESS or tuned.problem.novice  # who is no fallback
     return keeps_up and cheaper and hopeful
 
