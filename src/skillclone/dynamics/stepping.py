@@ -48,15 +48,21 @@ class PlantStep:
         start: dict[str, Expr] = {**self.now}
         start |= {each.action: self._arrived(each, commands) for each in plant.responses}
         logged = {each.action: effective(each) for each in plant.responses}
-        changes: dict[str, Expr] = {}
+        cells: dict[tuple[str, int], str] = {}
+
+        def earlier(name: str, rows: int) -> str:
+            for back in range(1, rows + 1):
+                if (name, back) not in cells:
+                    source = cells.get((name, back - 1), str(start.get(name, name)))
+                    cells[name, back] = self._cell(source, Past(logged.get(name, name), back))
+            return cells[name, rows]
 
         def read(expr: Expr, at: Mapping[str, Expr]) -> Expr:
             match expr:
                 case Call("change", (str() as name,)):
-                    if name not in changes:
-                        before = self._cell(str(start[name]), Past(logged.get(name, name), 1))
-                        changes[name] = call("sub", start[name], before)
-                    return changes[name]
+                    return call("sub", start[name], earlier(name, 1))
+                case Call("delayed", (str() as name, float() as rows)):
+                    return earlier(name, int(rows))
                 case Call(operator, arguments):
                     return Call(operator, tuple(read(each, at) for each in arguments))
             return at.get(expr, expr) if isinstance(expr, str) else expr

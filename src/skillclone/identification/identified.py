@@ -10,14 +10,14 @@ import numpy as np
 from skillclone.angles import distance
 from skillclone.arrays import Array, Mask
 from skillclone.dynamics.model import PlantModel
-from skillclone.expr.nodes import Expr, names_in
+from skillclone.expr.nodes import Call, Expr, names_in
 from skillclone.expr.operators import has_memory
 from skillclone.fitting.examples import Examples
 from skillclone.fitting.selection import least_squares
 from skillclone.identification.equations import FittedRate
 from skillclone.identification.traces import Traces
 from skillclone.logs.demonstrations import Demonstrations
-from skillclone.models.formulas import Linear
+from skillclone.models.formulas import Linear, Term
 from skillclone.program.tables import evaluate
 
 FOLDS = 3
@@ -41,8 +41,8 @@ class Identified:
 
     @cached_property
     def is_lagged(self) -> bool:
-        """Whether the model reads earlier rows, so that its states alone do not fix a rate."""
-        return any(has_memory(each.rate.expr()) for each in self.plant.equations)
+        """Whether the model reads latest changes, so that its states alone do not fix a rate."""
+        return any(has_memory(_prompt(each.rate.expr())) for each in self.plant.equations)
 
     @cached_property
     def logs(self) -> Demonstrations:
@@ -109,9 +109,10 @@ class Identified:
         ]
 
     def steady_rate(self, name: str) -> Linear:
-        """The state's equation without the terms that vanish when nothing is changing."""
+        """The state's equation when nothing is changing."""
         rate = self.plant.equation(name).rate
-        return Linear(tuple(t for t in rate.terms if not has_memory(t.feature)), rate.intercept)
+        terms = (Term(each.coefficient, _prompt(each.feature)) for each in rate.terms)
+        return Linear(tuple(t for t in terms if not has_memory(t.feature)), rate.intercept)
 
     def rates_under(self, columns: Mapping[str, Array]) -> Array:
         """The steady rates along the logs, as (row, state), with some columns replaced."""
@@ -171,3 +172,13 @@ class Identified:
         slopes = [term.coefficient for term in self.plant.equation(name).rate.terms[:1]]
         in_rows = self.plant.sample_time == 1 and name not in self.speeds.values()
         return in_rows or bool(np.allclose(slopes, 1, atol=_UNIT_SLOPE))
+
+
+def _prompt(expr: Expr) -> Expr:
+    """`expr` without its dead times."""
+    match expr:
+        case Call("delayed", (inner, _)):
+            return inner
+        case Call(operator, arguments):
+            return Call(operator, tuple(map(_prompt, arguments)))
+    return expr

@@ -11,16 +11,18 @@ from skillclone.expr.nodes import Expr, call
 from skillclone.expr.numbers import significant
 from skillclone.expr.operators import has_memory
 from skillclone.fitting.selection import select_columns
+from skillclone.identification.delays import BETTER, ROOM
 from skillclone.identification.equations import FittedRate
 from skillclone.identification.factors import centred
 from skillclone.identification.identified import Identified
-from skillclone.identification.responses import Description, find_responses
+from skillclone.identification.responses import Description, dead_times, find_responses
 from skillclone.identification.traces import Traces
 from skillclone.identification.validation import validated
 from skillclone.identification.whitening import Whitener, difference
 from skillclone.program.tables import evaluate
 
-_PRICE_OF_A_SQUARE = 0.1  # in the logarithm of the unexplained share, beyond Schwarz's price
+# In the logarithm of the unexplained share, beyond Schwarz's price:
+_PRICE_OF_A_SQUARE, _PRICE_OF_A_DELAY = 0.1, 0.01
 _SQUARES_REACH = 2.0  # times the logged size; beyond it a square stops growing
 _RIDGE = 1e-4  # or columns that are nearly alike get huge slopes that cancel only in the logs
 _EXACT = 1e-4  # an unexplained share below this is not worth more terms
@@ -28,7 +30,7 @@ _NO_WHITENING = 1e6  # the slack at which a whitener only scales
 
 
 def lagged_model(traces: Traces) -> Identified:
-    """The better of two models: one with the squares of some states, and one without."""
+    """The best of a plain model, one with squares of some states, and one with more dead times."""
     logs, rows = traces.logs, traces.double_steps + 1
     known = _readings(traces)
     targets = np.column_stack([difference(x, rows, 1) for x in traces.signals.values()])
@@ -39,11 +41,11 @@ def lagged_model(traces: Traces) -> Identified:
     table = {**logs.table, **dict(zip(logs.actions, traces.effective(responses).T, strict=True))}
     linear = [*known, *_pushes(traces, table)]
 
-    def model(squares: list[Expr]) -> Identified:
-        features = [*linear, *squares]
+    def model(extras: list[Expr], price: float = 0.0) -> Identified:
+        features = [*linear, *extras]
         columns = evaluate(features, table, logs.edges)[rows]
         prices = np.full(len(features), np.log(len(rows)) / len(rows))
-        prices[len(linear) :] += _PRICE_OF_A_SQUARE
+        prices[len(linear) :] += price
         starts = [[], [at for at, feature in enumerate(features) if not has_memory(feature)]]
         rates = {}
         for name, target in zip(traces.signals, targets.T, strict=True):
@@ -57,7 +59,30 @@ def lagged_model(traces: Traces) -> Identified:
         plant = PlantModel(equations, tuple(responses), logs.sample_time, "start")
         return validated(Identified(plant, rates, {}, traces))
 
-    return max(model([]), model(_squares(traces)), key=lambda identified: identified.fit)
+    best = max(
+        model([]),
+        model(_squares(traces), _PRICE_OF_A_SQUARE),
+        key=lambda identified: identified.fit,
+    )
+    if (
+        min(best.fits, default=1) < ROOM
+        and (late := model(_late(traces), _PRICE_OF_A_DELAY)).fit > best.fit + BETTER
+    ):
+        return late
+    return best
+
+
+def _late(traces: Traces) -> list[Expr]:
+    """An outside input may take time to arrive, and an action longer to reach some one state.
+
+    Each is written as a difference, which vanishes when nothing is changing.
+    """
+    pushes = [each.name for each in traces.logs.actuators if not each.labels]
+    return [
+        call("sub", call("delayed", name, rows), name)
+        for name in (*pushes, *traces.moving_inputs)
+        for rows in dead_times(traces)[2:]
+    ]
 
 
 def _readings(traces: Traces) -> list[Expr]:

@@ -63,7 +63,7 @@ def model_plant(traces: Traces, columns: list[Column], names: Names, *, aimed: b
         kinds = [partial(_lagged, traces), *(kinds if aimed else [])]
     best = Modelling(None)
     for kind in kinds:
-        if _merit(best) < GOOD_FIT and _merit(rival := kind()) > _merit(best) + _CLEARLY_BETTER:
+        if not _is_good(best) and _merit(rival := kind()) > _merit(best) + _CLEARLY_BETTER:
             best = rival
     return replace(best, contact=contact)
 
@@ -81,6 +81,14 @@ def _with_means(traces: Traces, columns: list[Column], names: Names) -> Modellin
 
 def _lagged(traces: Traces) -> Modelling:
     return _judged(lagged_model(traces))
+
+
+def _is_good(model: Modelling) -> bool:
+    """A running mean can mimic a dead time, and a good mean fit hide a poor one of a goal."""
+    if not model.identified or model.memories or _merit(model) < GOOD_FIT:
+        return False
+    plant = model.identified.plant
+    return all(plant.equation(name).fit >= GOOD_FIT for name in model.identified.logs.goals)
 
 
 def _merit(model: Modelling) -> float:

@@ -5,6 +5,7 @@ from msgspec.structs import replace as replace_fields
 from skillclone.dynamics.model import PlantModel, Response, StateEquation
 from skillclone.expr.nodes import names_in
 from skillclone.expr.numbers import significant
+from skillclone.identification.delays import BETTER, ROOM, delayed_rate
 from skillclone.identification.equations import FittedRate, Integrator, RateFitter
 from skillclone.identification.identified import Identified
 from skillclone.identification.responses import find_responses
@@ -58,7 +59,24 @@ def sparse_model(traces: Traces, columns: list[Column], names: Names) -> Identif
         if best.fit < GOOD_FIT or explicable or (felt and not hidden):
             other = _assemble(traces, fitted({}, integrator), {}, responses, columns, integrator)
             best = max(best, other, key=_merit)
-    return best
+    return _retimed(best, columns) if few else best
+
+
+def _retimed(model: Identified, columns: list[Column]) -> Identified:
+    """With dead times of their own for the equations that fit poorly, if that clearly helps."""
+    traces, plant = model.traces, model.plant
+    hidden = {each.rate_of: each.name for each in plant.equations if each.hidden}
+    rates = {each.name: model.rates[hidden.get(each.name, each.name)] for each in columns}
+    responses = list(plant.responses)
+    for name in rates:
+        if (fit := plant.equation(name).fit) < ROOM and (
+            rate := delayed_rate(traces, name, hidden, responses, plant.integrator)
+        ):
+            trial = rates | {name: rate}
+            other = _assemble(traces, trial, hidden, responses, columns, plant.integrator)
+            if other.plant.equation(name).fit > fit + BETTER:
+                model, rates = other, trial
+    return model
 
 
 def _responses(traces: Traces, columns: list[Column]) -> list[Response]:

@@ -25,6 +25,7 @@ _EVIDENCE_FOR_A_TERM = 3.0
 _SLIGHT_EVIDENCE = 8.0  # enough for a smooth column, which must be some system's output
 _NEARLY_AS_LIKELY = _SMOOTH = 0.15  # in misfit for each row
 _PLAUSIBLE_SPEED, _CERTAIN_SPEED = 0.5, 0.01  # the share of a rate that another column leaves
+_PASSES = 4  # since an action that answers an input hides the dead time of either
 _AGREEING = 0.8  # the net share of the slopes on a speed at both ends of a step
 
 _Rival = tuple[int, bool, Array]  # order of the difference, whether second order, and regressors
@@ -50,6 +51,7 @@ class Column:
 class _Fit:
     misfit: float
     description: Description
+    picks: tuple[int, ...] = ()  # the column that was taken of each tap
 
     @property
     def noise(self) -> float:
@@ -106,6 +108,16 @@ def redescribe(column: Column, features: Array, traces: Traces, *, second_order:
     return replace(column, description=best.description, noise=best.noise, misfit=best.misfit)
 
 
+def likeliest_taps(
+    traces: Traces, name: str, taps: list[Array], price: float, *, second_order: bool
+) -> tuple[int, ...]:
+    """Which column of each tap, (row, choice), best explains a state. All but the first cost."""
+    held = [n for n in traces.readings if n not in traces.moving_inputs]
+    rivals = _rivals(traces, _levels(held, traces), np.column_stack([*traces.signals.values()]))
+    rival = rivals[2 if second_order else 0]
+    return _fit(traces, rival, traces.signals[name], taps, price, _PASSES).picks
+
+
 def _taps(traces: Traces) -> list[Array]:
     times = dead_times(traces)
     return [traces.effective([Response(a, time) for time in times]) for a in traces.logs.actions]
@@ -152,7 +164,14 @@ def _rivals(traces: Traces, levels: Array, moving: Array) -> list[_Rival]:
     ]
 
 
-def _fit(traces: Traces, rival: _Rival, signal: Array, taps: list[Array]) -> _Fit:
+def _fit(
+    traces: Traces,
+    rival: _Rival,
+    signal: Array,
+    taps: list[Array],
+    price: float = 0.0,
+    passes: int = 1,
+) -> _Fit:
     """The rival at its likeliest, with each action at the dead time that suits it."""
     order, second_order, columns = rival
     choices, tried = traces.whiteners[order], taps or [np.zeros((len(signal), 1))]
@@ -164,12 +183,18 @@ def _fit(traces: Traces, rival: _Rival, signal: Array, taps: list[Array]) -> _Fi
         fits = (_Fit(d.misfits(actions[:, :1], actions[:, 1:]).item(), d) for d in descriptions)
         return min(fits, key=lambda fit: fit.misfit)
 
-    prompt = np.column_stack([each[:, 0] for each in tried])
-    best, chosen = likeliest(prompt), prompt.copy()
-    for index, each in enumerate(taps):
-        misfits = best.description.misfits(each, np.delete(chosen, index, axis=1))
-        chosen[:, index] = each[:, np.argmin(misfits)]
-    return best if np.array_equal(chosen, prompt) else likeliest(chosen)
+    chosen, picks = np.column_stack([each[:, 0] for each in tried]), [0] * len(taps)
+    best = likeliest(chosen)
+    for _ in range(passes):
+        before = picks.copy()
+        for index, each in enumerate(taps):
+            misfits = best.description.misfits(each, np.delete(chosen, index, axis=1))
+            picks[index] = int(np.argmin(misfits + price * (np.arange(len(misfits)) > 0)))
+            chosen[:, index] = each[:, picks[index]]
+        if picks == before:
+            break
+        best = likeliest(chosen)
+    return replace(best, picks=tuple(picks))
 
 
 def _levels(names: list[str], traces: Traces) -> Array:

@@ -42,6 +42,12 @@ class Traces:
         return {n: x for n, x in self.readings.items() if n in self.logs.disturbances}
 
     @property
+    def moving_inputs(self) -> list[str]:
+        """The outside inputs that change within an episode, other than angles."""
+        inside, angles = self.logs.rows_before[1:] > 0, self.logs.angles
+        return [n for n, x in self.inputs.items() if n not in angles and np.diff(x)[inside].any()]
+
+    @property
     def moved_actions(self) -> list[str]:
         return [name for name in self.logs.actions if np.ptp(self.logs.table[name])]
 

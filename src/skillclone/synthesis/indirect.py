@@ -96,7 +96,7 @@ def dependent_variables(
 
 def effects_on(states: list[str], feedback: Feedback, table: Mapping[str, Array]) -> Array:
     """The rates that the plant model says the actions in `table` give, as (row, state)."""
-    return evaluate([feedback.identified.plant.equation(s).rate.expr() for s in states], table)
+    return evaluate([feedback.identified.steady_rate(s).expr() for s in states], table)
 
 
 def _aim(feedback: Feedback, state: str, rate: float | None, settings: Settings) -> Aim:
