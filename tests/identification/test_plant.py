@@ -6,6 +6,7 @@ from toy_logs import CART, cart_logs
 import skillclone
 from skillclone.dynamics.model import Response
 from skillclone.dynamics.stepping import effective
+from skillclone.expr.printing import format_expr
 from skillclone.identification.traces import Traces
 from skillclone.problem.study import study_logs
 from skillclone.program.builder import Names
@@ -83,6 +84,20 @@ def test_a_long_dead_time_is_found():
         x += 0.03 * (actions[max(step - 57, 0)] - x)
     found = studied(pd.DataFrame({"x": states, "u": actions}), actions="u").identified
     assert found.plant.responses[0].dead_time == pytest.approx(57, abs=1)
+
+
+def test_an_input_and_a_sensor_may_each_have_a_dead_time_of_their_own():
+    rng, winds = np.random.default_rng(0), np.repeat(np.random.default_rng(1).normal(size=15), 60)
+    actions, (near, far) = rng.normal(size=900).cumsum() / 10, np.zeros((2, 900))
+    for k in range(899):
+        near[k + 1] = 0.9 * near[k] + 0.1 * (actions[k] + winds[max(k - 7, 0)])
+        far[k + 1] = 0.8 * far[k] + 0.2 * actions[max(k - 5, 0)]
+    log = pd.DataFrame({"near": near, "far": far, "wind": winds, "u": actions})
+    log[["near", "far"]] += rng.normal(0, 0.002, (900, 2))
+    found = studied(log, actions="u", disturbances="wind").identified
+    assert "delayed(wind, 7)" in format_expr(found.plant.equation("near").rate.expr())
+    assert min(each.fit for each in found.plant.equations) > 0.95
+    assert not found.is_lagged
 
 
 def test_a_large_plant_gets_a_linear_model_with_lags():

@@ -47,6 +47,20 @@ def test_a_poor_operator_does_not_loosen_the_tolerance():
     assert regulated(np.linspace(60, 50, 600)).tolerance <= 3
 
 
+def test_a_surge_tank_is_allowed_the_swings_that_its_inflow_causes():
+    def log(seed):
+        rng, level, out, rows = np.random.default_rng(seed), 0.0, 0.0, []
+        for inflow in np.repeat([0, 8, -6, 5, 5, 5], 100) + rng.normal(0, 0.2, 600):
+            out += 0.004 * level
+            rows.append((level, inflow, u := out + 0.6 * level + rng.normal(0, 0.3)))
+            level += 0.05 * (inflow - u)
+        return pd.DataFrame(rows, columns=["x", "inflow", "u"])
+
+    problem = problem_of([*map(log, range(3))], actions="u", goals={"x": 0})
+    assert problem.variables["x"].upset
+    assert not problem.novice
+
+
 def test_upsets_do():
     jostled = regulated(np.convolve(np.random.default_rng(1).normal(size=600), np.ones(4), "same"))
     assert not jostled.oscillates

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skillclone.problem.path import path_distances
+from skillclone.problem.path import detours, path_distances
 
 
 def naive(run, logged, sizes, angles, warp):
@@ -37,3 +37,16 @@ def test_a_late_run_is_nearer_than_one_that_cuts_the_corner():
     runs = np.array([[late, progress], [np.sin(np.pi * late) ** 4, 0 * progress]])
     _, height = path_distances(runs.transpose(1, 2, 0)[None], logged.T[None], np.zeros(2), 15).T
     assert height[0, 0] < 0.12 < 0.3 < height[1, 0]
+
+
+def test_detours_match_a_search_along_finely_cut_routes():
+    rng = np.random.default_rng(0)
+    runs, routes = rng.normal(size=(3, 2, 9, 2)).cumsum(2), rng.normal(size=(3, 7, 2)).cumsum(1)
+    routes[1, 4:] = routes[2, 1:] = np.nan
+    found = detours(runs, routes)
+    for scenario, corners in ((0, routes[0]), (1, routes[1, :4])):
+        points = np.linspace(corners[:-1], corners[1:], 2000).reshape(-1, 2)
+        gaps = np.linalg.norm(runs[scenario, :, :, None] - points, axis=-1)
+        assert found[scenario] == pytest.approx(gaps.min(axis=2).max(axis=1), abs=1e-3)
+    assert not found[2].any()
+    assert detours(np.full((1, 1, 3, 2), np.nan), routes[:1]) > 100

@@ -59,16 +59,19 @@ class Evidence:
         """The share of the runs of those kinds that do the job, in whatever manner."""
         return float(self.jobs_done[np.isin(self.runs.course.kinds, kinds)].mean())
 
+    def keeps(self, *measures: str) -> float:
+        """The least share of the replays that meet a requirement on any of the `measures`."""
+        kept = (met for each, met in self._checks.items() if each.measure in measures)
+        return min((float(met[0, self._of(0)].mean()) for met in kept), default=1.0)
+
     @cached_property
-    def keeps_path(self) -> float:
-        """The share of the replays that keep to the operator's path."""
-        kept = (f.met for f in self.findings() if f.requirement.measure in ("path", "haste"))
-        return min(kept, default=1.0)
+    def _checks(self) -> dict[Requirement, Mask]:
+        return self.problem.checks(self.runs)
 
     def findings(self, kind: int = 0) -> list[Finding]:
         ours, theirs = self.problem.measures(self.runs), self.problem.measures(self._logged)
         findings = []
-        for each, met in self.problem.checks(self.runs).items():
+        for each, met in self._checks.items():
             figures = np.nan_to_num(ours(*each[:2])[0, self._of(kind)], nan=np.inf, posinf=np.inf)
             logged = theirs(*each[:2]) if each.measure != "failure" else np.zeros(1)
             shares = met[0, self._of(kind)].mean(), np.mean(logged <= each.limit), figures.max()

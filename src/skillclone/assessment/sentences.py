@@ -19,6 +19,7 @@ _FAILURES = {
     "shortfall": "it does not reach the finish",
     "breach": "it breaks the requirement {subject}, by up to {worst}",
     "path": "{subject} strays from the operator's path",
+    "detour": "it leaves the operator's route, as by cutting a corner",
     "haste": "{subject} does not stay as long at the level where the operator held it",
     "over": "{subject} goes higher than the operator let it",
     "under": "{subject} goes lower than the operator let it",
@@ -65,6 +66,8 @@ def shortcoming(requirement: Requirement, figure: float) -> str:
     """A clause on a run whose `figure` breaks the `requirement`."""
     measure, subject, limit, _ = requirement
     subject = subject if measure == "breach" else format_expr(subject)
+    if measure == "final error" and not figure < 1e9:
+        return f"{subject} runs away from its goal"
     worst = f"{figure:.2g}" if figure < 1e9 else "any amount"
     return _FAILURES[measure].format(subject=subject, worst=worst, limit=f"{limit:.2g}")
 

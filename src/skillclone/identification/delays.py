@@ -46,5 +46,5 @@ def delayed_rate(
 
     table = {**traces.logs.table, **{column: shifted(column) for column in delays}}
     fitter = RateFitter(Traces(replace(traces.logs, table=table)), hidden, responses, integrator)
-    rate = fitter.fit(name)
+    rate = fitter.fit(name, max(delays.values()))
     return replace(rate, features=[substitute(each, delayed) for each in rate.features])

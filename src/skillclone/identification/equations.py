@@ -87,6 +87,7 @@ class RateFitter:
     ) -> None:
         logs = self._logs = traces.logs
         self._traces, self._hidden = traces, hidden
+        self._dead_time = max(each.dead_time for each in responses)
         rates = {rate: traces.rate(name) for name, rate in hidden.items()}
         actions = dict(zip(logs.actions, traces.effective(responses).T, strict=True))
         recipes: list[Recipe] = []
@@ -124,8 +125,11 @@ class RateFitter:
         states = {name: values[middles] for name, values in self._states.items()}
         return [self._library(states, middles - back) for back in (0, 1)]
 
-    def fit(self, name: str) -> FittedRate:
-        """The rate of `name` or, if it lacks one in the logs, the rate of that rate."""
+    def fit(self, name: str, delay: int = 0) -> FittedRate:
+        """The rate of `name` or, if it lacks one in the logs, the rate of that rate.
+
+        `delay` is the most rows by which any column of the traces has been shifted.
+        """
         order = 2 if name in self._hidden else 1
         libraries = self._around_row if order == 2 else self._over_step(name)
         choices = self._traces.whiteners[order]
@@ -147,7 +151,9 @@ class RateFitter:
             )
 
         singles: list[Monomial] = [(), *((index,) for index in range(len(libraries[0].factors)))]
-        keep = _inliers(columns(singles), target)
+        # What was on its way as a log began is unknown.
+        known = self._logs.rows_before[rows] >= self._dead_time + delay
+        keep = _inliers(columns(singles), target, known)
         if not keep.all():
             choices = [Whitener(rows[keep], order, each.slack) for each in choices]
         first = likeliest(choices, columns(singles)[keep], target[keep])
@@ -167,9 +173,9 @@ def _has_low_power(expr: Expr, family: str) -> bool:
     return bool(family) and getattr(expr, "operator", "") != "div"
 
 
-def _inliers(columns: Array, target: Array) -> Mask:
-    keep = np.ones(len(target), dtype=bool)
+def _inliers(columns: Array, target: Array, known: Mask) -> Mask:
+    keep = known
     for _ in range(_TRIMMINGS):
         errors = abs(residuals(columns, target, keep))
-        keep = errors <= max(_OUTLIER * np.quantile(errors, _MOST), target.std() / 2)
+        keep = known & (errors <= max(_OUTLIER * np.quantile(errors, _MOST), target.std() / 2))
     return keep

@@ -18,6 +18,7 @@ _TAIL, _CORNERS = (
     0.02,
     (0.15, 0.4),
 )  # quantiles of a state: left out of its range, and tried as bends
+_BOTH_WAYS = 0.02  # of its range; a state that is less on one side of zero is there by noise
 _STICTION = 0.1  # of a speed's deviation, within which friction is taken to build up
 _DEAD_ZONES = (0.25, 0.5)  # that are tried, of an actuator's range
 _TOP_SPEEDS = (0.1, 0.17, 0.28, 0.45)  # that are tried, of a servo's greatest lag
@@ -39,7 +40,7 @@ def state_factors(name: str, values: Array, *, angle: bool, position: bool) -> l
             (call("sqrt", call("max", name, 0)), _ROOT + extra, name),
             (call("div", 1, call("max", name, significant(low / 2, 1))), _RECIPROCAL, name),
         ]
-    elif low < 0 < high:
+    elif min(-low, high) > _BOTH_WAYS * (high - low):
         recipes.append((call("abs", name), _EVEN + extra, name))
     if max(-low, high) < 2 * np.pi and high - low > _ARC:  # an angle that nobody declared?
         recipes += [

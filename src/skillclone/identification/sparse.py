@@ -59,13 +59,31 @@ def sparse_model(traces: Traces, columns: list[Column], names: Names) -> Identif
         if best.fit < GOOD_FIT or explicable or (felt and not hidden):
             other = _assemble(traces, fitted({}, integrator), {}, responses, columns, integrator)
             best = max(best, other, key=_merit)
-    return _retimed(best, columns) if few else best
+    if not few:
+        return best
+    best = _retimed(best, columns)
+    if (
+        len(columns) > 1
+        and min(best.fits, default=1) < ROOM
+        and any(r.dead_time for r in responses)
+    ):
+        # One state's dead time may have been laid on them all.
+        responses = [replace_fields(each, dead_time=0) for each in responses]
+        hidden, integrator = _hidden(best), best.plant.integrator
+        prompt = _assemble(
+            traces, fitted(hidden, integrator), hidden, responses, columns, integrator
+        )
+        best = other if (other := _retimed(prompt, columns)).fit > best.fit + BETTER else best
+    return best
+
+
+def _hidden(model: Identified) -> dict[str, str]:
+    return {each.rate_of: each.name for each in model.plant.equations if each.hidden}
 
 
 def _retimed(model: Identified, columns: list[Column]) -> Identified:
     """With dead times of their own for the equations that fit poorly, if that clearly helps."""
-    traces, plant = model.traces, model.plant
-    hidden = {each.rate_of: each.name for each in plant.equations if each.hidden}
+    traces, plant, hidden = model.traces, model.plant, _hidden(model)
     rates = {each.name: model.rates[hidden.get(each.name, each.name)] for each in columns}
     responses = list(plant.responses)
     for name in rates:

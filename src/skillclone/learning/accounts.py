@@ -17,7 +17,7 @@ Account = tuple[tuple[str, ...], tuple[Contender, ...]]  # reasons, and contende
 _KINDS = {"scores": "linear scores", "rules": "rule list"}
 
 
-def of_rehearsal(ranked: Sequence[Evidence], beat_imitation: bool) -> Account:
+def of_rehearsal(ranked: Sequence[Evidence], beaten: Sequence[Candidate]) -> Account:
     contenders = tuple(
         Contender(
             e.candidate.name, e.candidate.rules, None, round(e.success(), 3), round(e.cost, 2)
@@ -28,9 +28,10 @@ def of_rehearsal(ranked: Sequence[Evidence], beat_imitation: bool) -> Account:
         f"Chose '{contenders[0].name}' from {len(ranked)} candidates, by its cost in the learned "
         "plant and a price for complexity."
     )
-    return (
-        reason + " It beat plain imitation in scenarios that tuning never saw." * beat_imitation,
-    ), contenders
+    staged = all(each.method == "stages" for each in beaten)
+    rival = "the stages as they were found" if staged else "plain imitation"
+    won = f" It beat {rival} in scenarios that tuning never saw." * bool(beaten)
+    return (reason + won,), contenders
 
 
 def of_imitation(imitation: Imitation) -> Account:

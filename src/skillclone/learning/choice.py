@@ -146,7 +146,7 @@ def _one_law(fits: Imitations, comparison: Comparison) -> Choice:
 
 def _best(fits: Imitations, ranked: Sequence[Evidence], baselines: Sequence[Candidate]) -> Choice:
     finalists = tuple(each.candidate for each in ranked)
-    account = accounts.of_rehearsal(ranked, bool(baselines) and finalists[0] not in baselines)
+    account = accounts.of_rehearsal(ranked, [] if finalists[0] in baselines else baselines)
     return Choice(finalists, *account, fits.delay * (finalists[0].name != _PROMPT_IMITATION))
 
 

@@ -48,7 +48,8 @@ class Comparison:
     @property
     def is_exact(self) -> bool:
         """Whether they leave no room at all for a contact."""
-        return self.is_close and min(self.model.fits) >= _EXACT
+        seen = self.model.traces.free.mean()  # rows at an end stop are not fitted
+        return self.is_close and min(self.model.fits) >= _EXACT and seen > 1 - SLIPS
 
     @property
     def can_judge_stages(self) -> bool:
@@ -150,4 +151,4 @@ def _beats(tuned: Evidence, plain: Evidence, share: float) -> bool:
 
 def _strays(evidence: Evidence) -> bool:
     """No saving elsewhere makes up for leaving the operator's path."""
-    return evidence.keeps_path < 0.5
+    return evidence.keeps("path", "detour", "haste") < 0.5

@@ -13,6 +13,7 @@ from skillclone.fitting.selection import residuals
 from skillclone.logs.demonstrations import Demonstrations
 from skillclone.problem.bounds import can_be_enforced
 from skillclone.problem.finish import Finish, find_finish
+from skillclone.problem.holds import find_holds
 from skillclone.problem.objective import with_objective
 from skillclone.problem.problem import Problem
 from skillclone.problem.variables import (
@@ -22,7 +23,6 @@ from skillclone.problem.variables import (
     describe,
     endings_in,
     ends_vary,
-    holds,
     is_paced,
 )
 from skillclone.settings import Pace
@@ -59,11 +59,17 @@ def infer_problem(
     for each in (variables[name] for name in tolerances if name in logs.states):
         goals[each.name] = 0.0 if each.low <= 0 <= each.high else each.rest
     logs = replace(logs, goals={**logs.goals, **goals, **logs.goals})
+    variables = _variables(logs, modes, windows)
+    places = [name for name in logs.goals if name not in (*speeds, *logs.angles)]
+    routed = len(places) > 1 and not is_paced(variables.values())
     variables = {
         name: replace(
-            each, stated=tolerances.get(name), holds=() if name in speeds else holds(logs, each)
+            each,
+            stated=tolerances.get(name),
+            holds=find_holds(logs, each, speed=name in speeds),
+            on_route=routed and name in places,
         )
-        for name, each in _variables(logs, modes, windows).items()
+        for name, each in variables.items()
     }
     lengths = np.diff(windows)[:, 0]
     steps = np.quantile(lengths, _USUAL_LENGTH) - 1

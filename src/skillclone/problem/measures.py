@@ -7,6 +7,8 @@
                  beyond the range of the logs
     pace         the greatest change from one moment to the next
     path         the distance from the operator's own run, as a share of the variable's range
+    detour       in replay, the farthest that it gets from the operator's route, at whatever pace,
+                 as a share of the ranges; it is the same for each variable on the route
     sloth        how far it falls short of having moved as widely as the operator had by then
     haste        in replay, the share of the operator's time at a level that it leaves out
     overshoot    how far it passes its goal
@@ -22,14 +24,14 @@ A run's source adds totals that take in every step:
     breach       the most by which a requirement fails; negative if it always holds
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from skillclone.angles import distance
 from skillclone.arrays import Array
-from skillclone.problem.path import path_distances
-from skillclone.problem.trajectories import Trajectories
+from skillclone.problem.path import detours, path_distances
+from skillclone.problem.trajectories import Course, Trajectories
 from skillclone.problem.variables import ENDING, Variable, is_paced
 
 _FAR = 4.0  # times the journey; a run that has gone farther is lost, and the sooner the worse
@@ -40,6 +42,15 @@ def extents(values: Array, origins: Array, variable: Variable) -> Array:
     """The farthest that each run has yet been from its start. Moments are the last axis but one."""
     moved = np.abs(distance(values, origins + variable.rest, angle=variable.angle))
     return np.fmax.accumulate(np.where(moved < _FAR * variable.span, moved, 0), axis=-2)
+
+
+def routes(course: Course, places: Sequence[Variable]) -> Array:
+    """The logs' distances from the goals, as (scenario, moment, place), from their starts on."""
+    errors = [
+        [np.atleast_2d(course.origins[name])[0], *(course.logged[name] - course.goals[name])]
+        for name in (each.name for each in places)
+    ]
+    return np.ascontiguousarray(np.array(errors).T / [each.span for each in places])
 
 
 class Measures:
@@ -97,6 +108,15 @@ class Measures:
         self._figures |= {("path", n): d for n, d in zip(logged, distances.T, strict=True)}
         return self._figures["path", variable.name]
 
+    def _detour(self, variable: Variable) -> Array:
+        course = self._runs.course
+        if not course.logged:
+            return np.zeros_like(self._runs.values[variable.name][:, 0])
+        places = [each for each in self._variables.values() if each.on_route]
+        ours = np.array([self._distance(each) / each.span for each in places], dtype=float)
+        theirs = routes(course, places)
+        return detours(np.ascontiguousarray(ours.transpose(3, 1, 2, 0)), theirs).T
+
     def _sloth(self, variable: Variable) -> Array:
         course = self._runs.course
         if variable.name not in course.extents:
@@ -106,9 +126,10 @@ class Measures:
 
     def _haste(self, variable: Variable) -> Array:
         course, errors = self._runs.course, self._distance(variable)
+        frames = errors, self._runs.values[variable.name]
         stays = [
-            (np.abs(errors - level) < band).sum(axis=1) * course.stride / rows
-            for level, band, rows in variable.holds
+            (np.abs(frames[absolute] - level) < band).sum(axis=1) * course.stride / rows
+            for level, band, rows, absolute in variable.holds
         ]
         least = np.min(stays, axis=0)
         return np.maximum(1 - least, 0) * (course.kinds == 0)

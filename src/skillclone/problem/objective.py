@@ -9,6 +9,8 @@ from skillclone.arrays import Array
 from skillclone.expr.nodes import Expr, names_in
 from skillclone.problem.conditions import margin
 from skillclone.problem.courses import beside_logs, operator_runs
+from skillclone.problem.measures import routes
+from skillclone.problem.path import detours
 from skillclone.problem.problem import CostTerm, Problem, Requirement, Residual
 from skillclone.problem.variables import Variable, is_paced
 from skillclone.program.tables import evaluate
@@ -41,6 +43,7 @@ _FINE, _SLIGHT, _NOTABLE = 0.01, 0.03, 0.1
 _PART = 1 / 3  # the same, as a share of a tolerance or of what the operator took
 _RESTLESS = 0.05  # of its reach; an operator who leaves more unrest has not settled
 _FAR_FROM_THE_PATH = 0.15  # beyond the distance between the operator's own runs
+_OFF_THE_ROUTE = 0.06  # at its farthest, beyond twice the spread of their routes
 _PEAKS_ALLOWED, _EFFORT_ALLOWED = 1.25, 1.5  # times the operator's, before a run counts as failed
 _HASTE_ALLOWED = 0.3  # of the operator's shortest stay at a level
 _UNREST_ALLOWED = 5.0  # times the operator's
@@ -105,11 +108,13 @@ class _Objective:
     def job(self) -> _Parts:
         problem, weights = self._problem, self._weights
         steered = [each for each in self._states if each.goal is not None]
-        errors = [Residual("error", each.name, _FINE * each.reach) for each in steered]
-        misses = [
-            Residual("final error", each.name, min(_PART * each.tolerance, _FINE * each.journey))
-            for each in steered
-        ]
+        errors, misses = [], []
+        for each in steered:
+            # An operator who lets upsets move a state, as in a surge tank, may well mean to.
+            ease = each.upset * _PART * min(each.miss, each.tolerance)
+            near = min(_PART * each.tolerance, _FINE * each.journey)
+            errors.append(Residual("error", each.name, max(_FINE * each.reach, ease)))
+            misses.append(Residual("final error", each.name, max(near, ease)))
         yield CostTerm("error", weights.error, tuple(errors))
         yield CostTerm("final error", weights.final_error, tuple(misses))
         yield from (Requirement("final error", v.name, v.tolerance, job=True) for v in steered)
@@ -160,10 +165,22 @@ class _Objective:
             for each in self._states:
                 if each.goal is not None or self._problem.guessed:
                     yield Requirement("path", each.name, _FAR_FROM_THE_PATH + scatter[each.name])
-                    if each.holds:
-                        haste = Residual("haste", each.name, _NOTABLE, _NOTABLE)
-                        yield CostTerm(f"hold of {each.name}", self._weights.peaks, (haste,))
-                        yield Requirement("haste", each.name, _HASTE_ALLOWED)
+                if each.holds:
+                    haste = Residual("haste", each.name, _NOTABLE, _NOTABLE)
+                    yield CostTerm(f"hold of {each.name}", self._weights.peaks, (haste,))
+                    yield Requirement("haste", each.name, _HASTE_ALLOWED)
+            yield from self._route()
+
+    def _route(self) -> _Parts:
+        """A mean distance hardly sees a corner that is cut, though that is where the wall is."""
+        if places := [each for each in self._states if each.on_route]:
+            problem, name = self._problem, places[0].name
+            windows = problem.windows[:_MOST_COMPARED]
+            course = beside_logs(operator_runs(problem, windows).course, problem, windows)
+            spread = _spread_of(routes(course, places))
+            detour = Residual("detour", name, _SLIGHT, _OFF_THE_ROUTE / 2 + spread)
+            yield CostTerm("route", self._weights.peaks, (detour,))
+            yield Requirement("detour", name, _OFF_THE_ROUTE + 2 * spread)
 
     def peaks(self) -> _Parts:
         problem, residuals = self._problem, []
@@ -223,3 +240,17 @@ class _Objective:
         nearest = (apart.sum(axis=0) + np.diag(np.full(count, np.inf))).argmin(axis=0)
         gaps = np.median(apart[:, nearest, np.arange(count)], axis=1)
         return dict(zip(logged, gaps.tolist(), strict=True))
+
+
+def _spread_of(routes: Array) -> float:
+    """How far each route typically gets from the nearest other, whether their starts or their goals
+    are laid together."""
+    routes = routes[~np.isnan(routes[:, 1, 0])]
+    if len(routes) < 2:
+        return _OFF_THE_ROUTE
+    held = np.where(np.isnan(routes), routes[:, :1], routes)
+    gaps = []
+    for lines, runs in ((routes, held), (routes - routes[:, :1], held - held[:, :1])):
+        apart = detours(np.repeat(runs[None], len(runs), axis=0), lines)
+        gaps.append((apart + np.diag(np.full(len(runs), np.inf))).min(axis=0))
+    return float(np.median(np.min(gaps, axis=0)))

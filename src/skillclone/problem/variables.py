@@ -20,8 +20,8 @@ _TIGHTEST, _USUAL, _LOOSEST = 0.02, 0.05, 0.1  # tolerances, as shares of the re
 _ARRIVED = 0.15  # of the reach; an operator who misses by more did not get there
 _STEADY = 1.5  # the most by which an upset state's error differs between the parts of a log
 _CROSSINGS = 6  # of its goal, in each episode, which an upset state makes at least
-_AT_A_LEVEL = 0.05  # of the range
-_DWELLS, _LINGERS = 0.1, 2.5  # of a run; and times as long as at the levels on either side
+_CROSSINGS_IF_JOSTLED = 1.5  # where the logs show what upsets it
+_PUSHED = 1.1  # times the greatest error at any start
 _SAME_LENGTH = 0.1
 _REGULAR = 0.5  # how strongly an oscillation must undo and then repeat itself
 _MISSES_ALLOWED = 3.0  # times the operator's own
@@ -29,11 +29,15 @@ _USUAL_JOURNEY, _LONGEST_JOURNEY = 30.0, 6.0  # times the operator's miss, and t
 
 
 class Hold(NamedTuple):
-    """For at least `rows`, the distance from the goal is within `band` of the `level`."""
+    """For at least `rows`, the distance from the goal is within `band` of the `level`.
+
+    If `absolute`, the state itself is, wherever its goal lies.
+    """
 
     level: float
     band: float
     rows: int
+    absolute: bool
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Variable:
         oscillates: Whether it still swings regularly as the attempts end.
         stated: The tolerance that the user gave it.
         holds: The levels at which every run stays a while, on its way from its start to its end.
+        on_route: Whether it is one of several positions whose route to their goals is to be kept.
     """
 
     name: str
@@ -70,6 +75,7 @@ class Variable:
     oscillates: bool
     stated: float | None = None
     holds: tuple[Hold, ...] = ()
+    on_route: bool = False
 
     @property
     def turns(self) -> bool:
@@ -174,7 +180,10 @@ def describe(logs: Demonstrations, name: str, role: Role, endings: list[Indices]
     crossings = np.count_nonzero(np.diff(error[np.abs(error) > miss / 2] > 0))
     upset = steady and crossings >= _CROSSINGS * logs.episode_count and not oscillates
     switched = all(each.levels for each in logs.actuators)  # and so can only cycle about a goal
-    upset |= switched and oscillates and miss < _ARRIVED * np.abs(error).max()
+    upset |= switched and oscillates and miss < _ARRIVED * (1 + steady) * np.abs(error).max()
+    upset |= crossings >= _CROSSINGS_IF_JOSTLED * logs.episode_count and _is_jostled(
+        logs, error, aim, miss
+    )
     return Variable(
         name,
         role,
@@ -193,26 +202,12 @@ def describe(logs: Demonstrations, name: str, role: Role, endings: list[Indices]
     )
 
 
-def holds(logs: Demonstrations, variable: Variable) -> tuple[Hold, ...]:
-    """The levels at which all the runs dwell on their way, as in a soak or over a wall."""
-    if variable.role != "state" or variable.angle or logs.usual_length > len(logs) / 2:
-        return ()
-    name, firsts, band = variable.name, logs.edges[:-1], _AT_A_LEVEL * variable.span
-    errors = logs.error(name) if variable.goal is not None else logs.table[name] - variable.rest
-    ends = errors[[*firsts, *(logs.edges[1:] - 1)]]
-
-    def rows_at(level: float) -> Indices:
-        return np.add.reduceat(np.abs(errors - level) < band, firsts)
-
-    found: list[Hold] = []
-    for guess in np.quantile(errors, np.arange(_DWELLS / 2, 1, _DWELLS), method="nearest"):
-        level = float(np.median(errors[np.abs(errors - guess) < band]))
-        least = int(rows_at(level).min())
-        passing = max(np.median(rows_at(level + side * 2 * band)) for side in (-1, 1))
-        apart = np.abs([*ends, *(each.level for each in found)] - np.array(level)).min()
-        if least > max(_DWELLS * logs.usual_length, _LINGERS * passing) and apart > 2 * band:
-            found.append(Hold(level, band, least))
-    return tuple(found)
+def _is_jostled(logs: Demonstrations, error: Array, aim: Array, miss: float) -> bool:
+    """Whether outside inputs, and no start or change of goal, made the errors; and not for good."""
+    opening = (logs.rows_before == 0) | (np.diff(aim, prepend=0) != 0)
+    moving = any(np.diff(logs.table[n])[~opening[1:]].any() for n in logs.disturbances)
+    pushed = np.abs(error).max() > _PUSHED * np.abs(error[opening]).max()
+    return bool(moving and pushed and miss < _STEADY * np.sqrt(np.mean(error**2)))
 
 
 def _oscillates(errors: Array) -> bool:

@@ -16,7 +16,7 @@ from skillclone.models.formulas import Linear, Term
 from skillclone.models.model import Model
 from skillclone.models.rules import RuleList
 from skillclone.models.trees import Leaf, rewritten
-from skillclone.problem.parameters import SPREAD
+from skillclone.problem.parameters import SPREAD, positive
 from skillclone.program.tables import evaluate
 
 _SCORE_SPREAD = 3.0
@@ -64,7 +64,9 @@ def with_tunable_exits(steps: Sequence[Step], table: Mapping[str, Array]) -> tup
             ):
                 spread = _SHIFT * float(np.std(evaluate([subject], table)))
                 spread = min(spread, SPREAD * abs(bound)) or spread
-                return call(operator, subject, Parameter(bound, spread))
+                size = getattr(subject, "operator", "") in ("abs", "sqrt") and bound > 0
+                moved = positive(bound, spread / bound) if size else Parameter(bound, spread)
+                return call(operator, subject, moved)
         return expr
 
     return tuple(
