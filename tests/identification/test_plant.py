@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from toy_logs import CART, cart_logs
 
 import skillclone
 from skillclone.dynamics.model import Response
 from skillclone.dynamics.stepping import effective
 from skillclone.expr.printing import format_expr
+from skillclone.identification.lagged import lagged_model
 from skillclone.identification.traces import Traces
 from skillclone.problem.study import study_logs
 from skillclone.program.builder import Names
@@ -98,6 +100,16 @@ def test_an_input_and_a_sensor_may_each_have_a_dead_time_of_their_own():
     assert "delayed(wind, 7)" in format_expr(found.plant.equation("near").rate.expr())
     assert min(each.fit for each in found.plant.equations) > 0.95
     assert not found.is_lagged
+
+
+def test_a_response_that_first_goes_the_wrong_way_ends_the_right_way():
+    rng = np.random.default_rng(0)
+    feed = np.repeat(rng.normal(size=40), 30)
+    swell = lfilter([0, -0.3], [1, -0.85], feed) + lfilter([0, 0.1], [1, -0.95], feed)
+    level = lfilter([0, 0.05], [1, -1], feed) + swell + rng.normal(0, 0.02, 1200)
+    found = lagged_model(Traces(skillclone.read_logs({"x": level, "u": feed}, actions="u")))
+    assert found.fit > 0.9
+    assert found.gains["x"] == pytest.approx([0.05], rel=0.4)
 
 
 def test_a_large_plant_gets_a_linear_model_with_lags():

@@ -28,6 +28,11 @@ def test_a_smooth_input_that_only_the_plant_feels_is_kept_as_an_input():
     assert (list(traces.signals), list(traces.inputs)) == (["x"], ["wind"])
 
 
+def test_a_state_that_a_goal_is_computed_from_is_no_echo_of_it():
+    frames = [log.assign(goal=5 + 1.5 * log.v) for log in cart_logs()]
+    assert "v" in screened(frames).traces.signals
+
+
 def test_a_stated_disturbance_is_kept_even_if_nothing_heeds_it():
     frames = [log.assign(tide=np.sin(log.t)) for log in cart_logs()]
     assert list(screened(frames, **CART, disturbances="tide").traces.inputs) == ["tide"]

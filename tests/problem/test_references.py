@@ -6,12 +6,12 @@ import pytest
 from toy_logs import cart_logs, final_miss
 
 import skillclone
-from skillclone.problem.references import stepped_columns, with_references
+from skillclone.problem.references import with_references
 
 
 def found_in(frames):
     logs = skillclone.read_logs(frames, time="t", actions="u")
-    return with_references(logs, stepped_columns(logs)).goals
+    return with_references(logs).goals
 
 
 def approach(ends, **columns):

@@ -140,7 +140,8 @@ def _lost(evidence: Evidence, *kinds: int) -> float:
     problem, lanes = evidence.problem, np.isin(evidence.runs.course.kinds, kinds)
     measure, near = problem.measures(evidence.runs), lanes
     for name in problem.goals:
-        near = near & (measure("final error", name)[0] < problem.variables[name].journey / 2)
+        state = problem.variables[name]
+        near = near & (measure("final error", name)[0] < max(state.journey / 2, state.tolerance))
     return float(1 - near.sum() / lanes.sum())
 
 

@@ -48,7 +48,7 @@ class PlantStep:
         start: dict[str, Expr] = {**self.now}
         start |= {each.action: self._arrived(each, commands) for each in plant.responses}
         logged = {each.action: effective(each) for each in plant.responses}
-        cells: dict[tuple[str, int], str] = {}
+        cells, lags = dict[tuple[str, int], str](), dict[Expr, str]()
 
         def earlier(name: str, rows: int) -> str:
             for back in range(1, rows + 1):
@@ -63,6 +63,11 @@ class PlantStep:
                     return call("sub", start[name], earlier(name, 1))
                 case Call("delayed", (str() as name, float() as rows)):
                     return earlier(name, int(rows))
+                case Call("smooth", (str() as name, float() as weight)):
+                    if expr not in lags:
+                        past = call("smooth", logged.get(name, name), weight)
+                        lags[expr] = self._lagged(str(start.get(name, name)), weight, past)
+                    return lags[expr]
                 case Call(operator, arguments):
                     return Call(operator, tuple(read(each, at) for each in arguments))
             return at.get(expr, expr) if isinstance(expr, str) else expr
@@ -93,11 +98,14 @@ class PlantStep:
         name = commands[response.action]
         for rows in range(1, response.dead_time + 1):
             name = self._cell(name, Past(response.action, rows))
-        if response.weight == 1:
-            return name
-        lagged = self._builder.fresh(f"{response.action}_lagged")
-        before = self._cell(lagged, Past(effective(response), 1))
-        closed = product([response.weight, call("sub", name, before)])
+        weight = response.weight
+        return name if weight == 1 else self._lagged(name, weight, effective(response))
+
+    def _lagged(self, name: str, weight: float, logged: Expr) -> str:
+        """A first-order lag of `name`, which begins as `logged` stood in the row before."""
+        lagged = self._builder.fresh(f"{name}_lagged")
+        before = self._cell(lagged, Past(logged, 1))
+        closed = product([weight, call("sub", name, before)])
         return self._builder.assign(lagged, total([before, closed]))
 
 

@@ -98,8 +98,8 @@ class Identified:
     @property
     def idle_actions(self) -> list[str]:
         """The actions that the operator moved, and to which no state responds."""
-        felt = dict(zip(self.logs.actions, np.any([*self.gains.values()], axis=0), strict=True))
-        return [action for action in self.traces.moved_actions if not felt[action]]
+        felt = names_in(*(each.rate.expr() for each in self.plant.equations))
+        return [action for action in self.traces.moved_actions if action not in felt]
 
     def exact_rates(self, keep: Mask | None = None) -> list[Expr]:
         """Each state's rate before rounding, as fitted to the rows where `keep` holds."""

@@ -63,7 +63,9 @@ def model_plant(traces: Traces, columns: list[Column], names: Names, *, aimed: b
         kinds = [partial(_lagged, traces), *(kinds if aimed else [])]
     best = Modelling(None)
     for kind in kinds:
-        if not _is_good(best) and _merit(rival := kind()) > _merit(best) + _CLEARLY_BETTER:
+        # Running means that still fit poorly stand for nothing, and have no claim to go first.
+        lead = _CLEARLY_BETTER * (-1 if best.memories and _merit(best) < GOOD_FIT else 1)
+        if not _is_good(best) and _merit(rival := kind()) > _merit(best) + lead:
             best = rival
     return replace(best, contact=contact)
 

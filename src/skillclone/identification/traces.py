@@ -18,6 +18,7 @@ _ARRIVALS_AT_A_STOP = 3
 _DISTINCT_SHARE = 0.25  # of the rows; a coarser reading repeats its extremes by chance
 _ABRUPT = 1.5  # times the gap between a stop and the nearest other reading
 _LAG_WEIGHTS = (0.4, 0.15, 0.05)
+_WARM_UPS_IN_A_STRETCH, _LONGEST_WARM_UP = 10, 60
 _LONGEST_TURN = 1.7  # radians in one step
 
 
@@ -46,6 +47,11 @@ class Traces:
         """The outside inputs that change within an episode, other than angles."""
         inside, angles = self.logs.rows_before[1:] > 0, self.logs.angles
         return [n for n, x in self.inputs.items() if n not in angles and np.diff(x)[inside].any()]
+
+    @property
+    def warm_up(self) -> int:
+        """The first rows of a stretch, in which a hidden lag still holds what came before it."""
+        return min(self.logs.usual_length // _WARM_UPS_IN_A_STRETCH, _LONGEST_WARM_UP)
 
     @property
     def moved_actions(self) -> list[str]:

@@ -25,9 +25,9 @@ def held_out(identified: Identified) -> tuple[Indices, Array]:
     blocked = np.concatenate([[0], np.cumsum(~identified.traces.free)])
     usable = np.flatnonzero(blocked[steps:] == blocked[:-steps])
     usable = usable[fold[usable] == fold[usable + steps]]
-    usable = usable[
-        logs.rows_before[usable] >= max(r.dead_time for r in identified.plant.responses)
-    ]
+    # The rows before the first that was fitted depend on what came before the logs.
+    unknown = max(logs.rows_before[rate.rows].min() for rate in identified.rates.values())
+    usable = usable[logs.rows_before[usable] >= unknown * (unknown > 1)]
     starts, forecasts = [], []
     for each in range(FOLDS):
         rows = usable[fold[usable] == each]

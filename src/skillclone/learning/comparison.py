@@ -97,6 +97,8 @@ class Comparison:
 
         bound = _NEARLY_AS_WELL * min(map(error, baselines)) + _ALL_BUT_EXPLAINED
         direct = [each for each in made if each.method == "direct" and error(each) <= bound]
+        if not direct and not problem.guessed and self.model.fit >= _WELL_KNOWN:
+            return made  # the operator follows no such law, and a good stand-in must decide
         return [each for each in made if each in direct or (each.method != "direct" and direct)]
 
     def ranked(

@@ -19,6 +19,7 @@ _ECHO_ERROR = 0.005  # the share of a column's variance that earlier actions lea
 _WHITE = 1.7  # the mean square of steps, against the variance; 2 for white noise
 _EVEN_STEPS = 0.02  # the spread of a counter's steps, against their size
 _OFF_THE_CIRCLE, _SHORTEST_ARC, _FEWEST_ANGLES = 0.01, 0.02, 10
+_SELDOM = 0.05  # of the steps
 _ALIKE = 0.9  # share of variance
 
 
@@ -39,7 +40,8 @@ def plainly_useless(logs: Demonstrations) -> dict[str, str]:
         }
         for state, goal in logs.goals.items():
             if isinstance(goal, str):
-                others[f"an echo of {goal!r}"] = logs.table[goal]
+                if is_stepped(logs, goal):  # one that keeps moving may be computed from a state
+                    others[f"an echo of {goal!r}"] = logs.table[goal]
                 others[f"an echo of {state!r} less its goal"] = logs.table[state] - logs.table[goal]
         for reason, source in others.items():
             if _echoes(logs.table[name], source, inside):
@@ -54,6 +56,12 @@ def plainly_useless(logs: Demonstrations) -> dict[str, str]:
 def is_setting(logs: Demonstrations, name: str) -> bool:
     """Whether a column holds still within each episode, as a goal or an object's place does."""
     return not _steps(logs, name).any()
+
+
+def is_stepped(logs: Demonstrations, name: str) -> bool:
+    """Whether a column holds still but for a step now and then, as one that is set by hand does."""
+    steps = _steps(logs, name)
+    return bool(np.count_nonzero(steps) <= _SELDOM * len(steps))
 
 
 def is_label(logs: Demonstrations, name: str) -> bool:

@@ -1,28 +1,24 @@
 """Telling which columns are set-points, where the user has named none."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from skillclone.angles import distance
 from skillclone.logs.demonstrations import Demonstrations
+from skillclone.preprocessing.columns import is_stepped
 from skillclone.problem.variables import endings_in
 
-_SELDOM = 0.05  # the share of the steps in which a column that is set by hand may change
 _TRACKS = 0.1  # the error at the end of the attempts, against how far the state had to go
 _TELLS = 0.5  # the squared error, against that of the best constant in the set-point's place
 
 
-def stepped_columns(logs: Demonstrations) -> list[str]:
-    """Those that hold still but for a step now and then, or from one episode to the next."""
-    inside = logs.rows_before[1:] > 0
-    return [n for n in logs.states if np.mean(inside & (np.diff(logs.table[n]) != 0)) < _SELDOM]
+def with_references(logs: Demonstrations) -> Demonstrations:
+    """`logs`, in which each stepped column that a state is brought to is that state's goal.
 
-
-def with_references(logs: Demonstrations, sources: Iterable[str]) -> Demonstrations:
-    """`logs`, in which each of the `sources` that a state is brought to is that state's goal."""
-    sources, goals = list(sources), dict(logs.goals)
+    A state also follows a smooth column where that is not the aim, as one car does another's speed.
+    """
+    sources, goals = [n for n in logs.states if is_stepped(logs, n)], dict(logs.goals)
     runs = np.column_stack([logs.edges[:-1], logs.edges[1:]])
     for source in sources:
         rows = np.concatenate(endings_in(replace(logs, goals={source: source}), runs))

@@ -20,7 +20,7 @@ from skillclone.preprocessing.episodes import before_events, good_episodes, thin
 from skillclone.preprocessing.screening import Screening, screen
 from skillclone.problem.inference import infer_problem
 from skillclone.problem.problem import Problem
-from skillclone.problem.references import stepped_columns, with_references
+from skillclone.problem.references import with_references
 from skillclone.program.builder import Names
 from skillclone.program.tables import evaluate
 from skillclone.settings import Pace
@@ -81,8 +81,9 @@ def study_logs(
     joined, angles = join_angles(thinned_logs(logs), names)
     good, guessed = _in_roles(with_states(sample, angles), joined), not logs.goals
     if guessed:  # before screening, to which a set-point can look idle, or driven
-        good = with_references(good, stepped_columns(good))
+        good = with_references(good)
         joined = _in_roles(joined, good)
+        notes += [f"Took {goal!r} as the set-point of {n!r}." for n, goal in good.goals.items()]
     screened = screen(
         joined,
         good,
@@ -110,10 +111,6 @@ def study_logs(
         for name in moving.states
         if name in readings
     }
-    if guessed:
-        moving = with_references(moving, moving.disturbances)
-        good = replace(good.without(moving.goal_columns), goals=moving.goals)
-        notes += [f"Took {goal!r} as the set-point of {n!r}." for n, goal in good.goals.items()]
     speeds = identified.speeds.values() if identified else ()
     problem = infer_problem(moving, noise, modes, speeds, converted, pace, guessed=guessed)
     return Study(
