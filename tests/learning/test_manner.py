@@ -127,3 +127,19 @@ def test_a_detour_is_never_dropped_under_a_verdict_of_trust():
         x, y, highest = x + STEP * u, y + STEP * w, max(highest, y)
     assert highest > 0.6
     assert np.hypot(x, y) < 0.2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_response_that_first_goes_the_wrong_way_does_not_reverse_the_feedback(seed):
+    def boil(decide, rng):
+        mass, swell, rows = rng.uniform(-15, 15), 0.0, []
+        for steam in np.repeat(rng.uniform(35, 70, 3), 150):
+            seen = {"level": rng.normal(mass + swell, 0.1), "steam": rng.normal(steam, 0.1)}
+            rows.append(seen | {"feed": (feed := decide(seen))})
+            mass, swell = mass + 0.05 * (feed - steam), 0.85 * swell + 0.1 * (steam - feed)
+        return pd.DataFrame(rows)
+
+    rng = np.random.default_rng(seed)
+    logs = [boil(lambda s: rng.normal(s["steam"] - s["level"] / 2), rng) for _ in range(4)]
+    run = skillclone.learn(logs, actions="feed", goals={"level": 0}).start()
+    assert boil(lambda seen: run.act(seen)["feed"], rng).level.abs().max() < 40

@@ -13,6 +13,8 @@ from skillclone.models.model import Model
 from skillclone.program.builder import Builder
 from skillclone.program.tables import run_rows
 
+_NUDGE = 0.2  # of a state's deviation
+
 
 def run_steps(
     steps: Sequence[Step],
@@ -52,6 +54,13 @@ def unexplained_by(steps: Sequence[Step], logs: Demonstrations) -> float:
     columns = run_steps(steps, logs.table, logs.edges, logs.actuators)
     guessed = np.column_stack([columns[name] for name in logs.actions])
     return unexplained(logs.actuators, guessed, logs.columns(logs.actions))
+
+
+def pull(steps: Sequence[Step], logs: Demonstrations, state: str) -> Array:
+    """How each action changes on average down the logs, if `state` reads a little higher."""
+    higher = {**logs.table, state: logs.table[state] + _NUDGE * logs.table[state].std()}
+    before, after = (run_steps(steps, t, logs.edges, logs.actuators) for t in (logs.table, higher))
+    return np.array([np.mean(after[name] - before[name]) for name in logs.actions])
 
 
 def unexplained(actuators: Sequence[Actuator], guessed: Array, logged: Array) -> float:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from skillclone.assessment.evidence import Evidence, assess
 from skillclone.assessment.verdict import is_doubtful
-from skillclone.fitting.predictions import unexplained_by
+from skillclone.fitting.predictions import pull, unexplained_by
 from skillclone.identification.identified import Identified
+from skillclone.identification.sparse import GOOD_FIT
 from skillclone.learning.imitations import Imitations
 from skillclone.problem.dynamics import CHOOSING
 from skillclone.problem.parameters import settled
@@ -73,6 +74,24 @@ class Comparison:
         exempt = self.model.is_lagged or not self.is_unsure
         return exempt or not is_doubtful(self.plant.study, evidence)
 
+    def reverses(self, tuned: Candidate) -> bool:
+        """Whether it answers a lasting error the other way from an operator whose law is known.
+
+        The logs show that law to work, so a rough model that favours its opposite is wrong.
+        """
+        logs = self.fits.study.logs
+        if self.is_close or self.plant.problem.novice or not self.fits.is_whole:
+            return False
+        spreads = logs.columns(logs.actions).std(axis=0) + 1e-300
+        return any(
+            pull(tuned.steps, logs, name)
+            / spreads
+            @ (pull(self.fits.plain.steps, logs, name) / spreads)
+            < 0
+            for name in logs.goals
+            if name not in logs.angles
+        )
+
     def evidence(self, candidate: Candidate) -> Evidence:
         return assess(candidate, self.plant, CHOOSING)
 
@@ -97,7 +116,7 @@ class Comparison:
 
         bound = _NEARLY_AS_WELL * min(map(error, baselines)) + _ALL_BUT_EXPLAINED
         direct = [each for each in made if each.method == "direct" and error(each) <= bound]
-        if not direct and not problem.guessed and self.model.fit >= _WELL_KNOWN:
+        if not direct and not problem.guessed and self.model.fit >= GOOD_FIT:
             return made  # the operator follows no such law, and a good stand-in must decide
         return [each for each in made if each in direct or (each.method != "direct" and direct)]
 
@@ -125,10 +144,11 @@ class Comparison:
         share = _CLEARLY_CHEAPER if self.is_unsure else 1.0
         for each in sorted(tuned, key=_strays):
             won = not plain or (_beats(each, plain[0], share) and needed(each))
-            (wins if won and (not plain or self.confirms(each)) else losses).append(each)
+            sound = won and self.confirms(each) and not self.reverses(each.candidate)
+            (wins if sound or not plain else losses).append(each)
         close = (at for at, each in enumerate(wins) if each.cost < wins[0].cost + _CLOSE_RACE)
-        if sound := next((at for at in close if not is_doubtful(plant.study, wins[at])), 0):
-            wins.insert(0, wins.pop(sound))
+        if runner_up := next((at for at in close if not is_doubtful(plant.study, wins[at])), 0):
+            wins.insert(0, wins.pop(runner_up))
         return [*wins, *plain, *losses]
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from skillclone.controllers.steps import Signal, Step, needed_steps, targets_of
 from skillclone.expr.nodes import Expr
+from skillclone.fitting.predictions import run_steps
 from skillclone.imitation.loops import Loops, fit_loops
 from skillclone.imitation.plain import Imitation, imitate
 from skillclone.imitation.probes import quick_error, tells_of_a_loop
@@ -25,6 +26,7 @@ from skillclone.stages import Procedure, learn_procedure
 from skillclone.tuning.candidate import Candidate
 
 _NEARLY_EXACT = 0.03  # the share of the actions that a small tree leaves unexplained
+_WHITE = 0.2  # the correlation of each error with the last
 _MOST_STAGE_COLUMNS = 40
 
 
@@ -77,6 +79,15 @@ class Imitations:
         """Whether the operator is a machine that follows a small law."""
         everything = self.vocabulary.with_features(absolute_features(self.study.logs))
         return quick_error(everything, self.delay) <= _NEARLY_EXACT and self.plain.is_exact
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether the plain imitation leaves only white tremor, and so is the operator's law."""
+        logs = self.study.logs
+        given = run_steps(self.plain.steps, logs.table, logs.edges, logs.actuators)
+        errors = [given[name] - logs.table[name] for name in logs.actions]
+        white = all(each[1:] @ each[:-1] <= _WHITE * each @ each for each in errors)
+        return white and not self.delay
 
     @cached_property
     def loops(self) -> Loops | None:
