@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from skillclone.problem.path import detours, path_distances
+from skillclone.problem.path import path_distances
+from skillclone.problem.routes import detours
 
 
 def naive(run, logged, sizes, angles, warp):

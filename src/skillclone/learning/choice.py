@@ -51,7 +51,7 @@ def choose(fits: Imitations, plant: LearnedPlant | None, progress: Progress) -> 
         return _staged(fits, found, comparison)
     if settings.pace == "operator" and (recovered := _recovered(fits, comparison)):
         return recovered
-    if comparison and settings.is_free and comparison.can_choose:
+    if comparison and settings.is_free and comparison.reliance.can_choose:
         return _one_law(fits, comparison)
     return _closest(fits)
 
@@ -87,7 +87,7 @@ def _recovered(fits: Imitations, comparison: Comparison | None) -> Choice | None
 def _is_plain(found: Procedure, comparison: Comparison | None) -> bool:
     """A machine that fits the logs loosely may be a patchwork, which a close model can tell."""
     loose = found.tunable and found.error > _LOOSE
-    return found.decisive and not (loose and comparison and comparison.can_judge_stages)
+    return found.decisive and not (loose and comparison and comparison.reliance.can_judge_stages)
 
 
 def _staged(fits: Imitations, procedure: Procedure, comparison: Comparison | None) -> Choice:
@@ -99,7 +99,7 @@ def _staged(fits: Imitations, procedure: Procedure, comparison: Comparison | Non
     (machine,) = (untouched := _as_found(fits, procedure)).finalists
     if not (comparison and settings.refine and problem.has_aim):
         return untouched
-    found, judged = comparison.evidence(machine), comparison.can_judge_stages
+    found, judged = comparison.evidence(machine), comparison.reliance.can_judge_stages
     # One run can be cut into stages that are no procedure.
     refuted = found.does_job(REPLAY) < 0.5 and (judged or fits.study.logs.episode_count == 1)
 
@@ -117,14 +117,14 @@ def _staged(fits: Imitations, procedure: Procedure, comparison: Comparison | Non
     contested = refuted or not (problem.guessed or (problem.novice and arrived))
     ranked = [best]
     if settings.method == "auto" and contested and falls_short(best):
-        laws = comparison.credible(comparison.candidates("auto"), [machine])
+        laws = comparison.reliance.credible(comparison.candidates("auto"), [machine])
         ranked = comparison.ranked([best], laws, lambda law: falls_short(best, law))
     return untouched if ranked[0] is found else _best(fits, [*ranked, *rest], [machine])
 
 
 def _one_law(fits: Imitations, comparison: Comparison) -> Choice:
     """The tuned candidate that did best, if it beats the imitations."""
-    settings, lagged = fits.settings, comparison.model.is_lagged
+    settings, lagged = fits.settings, comparison.reliance.model.is_lagged
     baselines, made = [*_imitated(fits).finalists], comparison.candidates(settings.method)
     if fits.procedure and not lagged:
         baselines += _as_found(fits, fits.procedure).finalists
@@ -136,10 +136,10 @@ def _one_law(fits: Imitations, comparison: Comparison) -> Choice:
         steps = with_parameters(fits.loops.unlabelled, fits.study.logs)
         made.append(fits.bounded("incremental, tuned", "incremental", steps))
     plain = [comparison.evidence(each) for each in baselines]
-    ranked = comparison.ranked(plain, comparison.credible(made, baselines))
+    ranked = comparison.ranked(plain, comparison.reliance.credible(made, baselines))
     if fits.is_loop and ranked[0].does_job(REPLAY) < 0.5:
         return _loops(fits)  # nothing else holds up either, so the model is likelier at fault
-    if not comparison.confirms(ranked[0]):
+    if not comparison.reliance.confirms(ranked[0]):
         return _closest(fits)
     return _best(fits, ranked, baselines)
 

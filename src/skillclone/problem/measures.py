@@ -24,14 +24,15 @@ A run's source adds totals that take in every step:
     breach       the most by which a requirement fails; negative if it always holds
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from skillclone.angles import distance
 from skillclone.arrays import Array
-from skillclone.problem.path import detours, path_distances
-from skillclone.problem.trajectories import Course, Trajectories
+from skillclone.problem.path import path_distances
+from skillclone.problem.routes import detours, routes
+from skillclone.problem.trajectories import Trajectories
 from skillclone.problem.variables import ENDING, Variable, is_paced
 
 _FAR = 4.0  # times the journey; a run that has gone farther is lost, and the sooner the worse
@@ -42,15 +43,6 @@ def extents(values: Array, origins: Array, variable: Variable) -> Array:
     """The farthest that each run has yet been from its start. Moments are the last axis but one."""
     moved = np.abs(distance(values, origins + variable.rest, angle=variable.angle))
     return np.fmax.accumulate(np.where(moved < _FAR * variable.span, moved, 0), axis=-2)
-
-
-def routes(course: Course, places: Sequence[Variable]) -> Array:
-    """The logs' distances from the goals, as (scenario, moment, place), from their starts on."""
-    errors = [
-        [np.atleast_2d(course.origins[name])[0], *(course.logged[name] - course.goals[name])]
-        for name in (each.name for each in places)
-    ]
-    return np.ascontiguousarray(np.array(errors).T / [each.span for each in places])
 
 
 class Measures:

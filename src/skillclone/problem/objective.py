@@ -9,9 +9,8 @@ from skillclone.arrays import Array
 from skillclone.expr.nodes import Expr, names_in
 from skillclone.problem.conditions import margin
 from skillclone.problem.courses import beside_logs, operator_runs
-from skillclone.problem.measures import routes
-from skillclone.problem.path import detours
 from skillclone.problem.problem import CostTerm, Problem, Requirement, Residual
+from skillclone.problem.routes import routes, spread_of
 from skillclone.problem.variables import Variable, is_paced
 from skillclone.program.tables import evaluate
 from skillclone.settings import Pace
@@ -177,7 +176,7 @@ class _Objective:
             problem, name = self._problem, places[0].name
             windows = problem.windows[:_MOST_COMPARED]
             course = beside_logs(operator_runs(problem, windows).course, problem, windows)
-            spread = _spread_of(routes(course, places))
+            spread = spread_of(routes(course, places), _OFF_THE_ROUTE)
             detour = Residual("detour", name, _SLIGHT, _OFF_THE_ROUTE / 2 + spread)
             yield CostTerm("route", self._weights.peaks, (detour,))
             yield Requirement("detour", name, _OFF_THE_ROUTE + 2 * spread)
@@ -240,17 +239,3 @@ class _Objective:
         nearest = (apart.sum(axis=0) + np.diag(np.full(count, np.inf))).argmin(axis=0)
         gaps = np.median(apart[:, nearest, np.arange(count)], axis=1)
         return dict(zip(logged, gaps.tolist(), strict=True))
-
-
-def _spread_of(routes: Array) -> float:
-    """How far each route typically gets from the nearest other, whether their starts or their goals
-    are laid together."""
-    routes = routes[~np.isnan(routes[:, 1, 0])]
-    if len(routes) < 2:
-        return _OFF_THE_ROUTE
-    held = np.where(np.isnan(routes), routes[:, :1], routes)
-    gaps = []
-    for lines, runs in ((routes, held), (routes - routes[:, :1], held - held[:, :1])):
-        apart = detours(np.repeat(runs[None], len(runs), axis=0), lines)
-        gaps.append((apart + np.diag(np.full(len(runs), np.inf))).min(axis=0))
-    return float(np.median(np.min(gaps, axis=0)))

@@ -47,37 +47,3 @@ def path_distances(runs: Array, logged: Array, turns: Array, warp: int) -> Array
             for at in range(columns):
                 squares[scenario, member, at] /= max(compared, 1)
     return np.sqrt(squares)
-
-
-@kernel
-def detours(runs: Array, routes: Array) -> Array:
-    """The farthest that each run gets from its route, at whatever pace, as (scenario, member).
-
-    `runs` is (scenario, member, moment, column). `routes` lacks the members: each is the straight
-    lines between its moments, up to the first that is NaN. This is the directed Hausdorff distance.
-    """
-    scenarios, members, count, columns = runs.shape
-    farthest = np.zeros((scenarios, members))
-    for scenario in range(scenarios):
-        route, legs = routes[scenario], 0
-        while legs + 1 < len(route) and not np.isnan(route[legs + 1, 0]):
-            legs += 1
-        for member in range(members if legs else 0):
-            worst, nearest = 0.0, 0
-            for moment in range(count):
-                least, first = 1e6, nearest
-                for tried in range(legs):  # from the last nearest on, which mostly ends it at once
-                    leg, along, length, square = (first + tried) % legs, 0.0, 1e-300, 0.0
-                    for at in range(columns):
-                        way = route[leg + 1, at] - route[leg, at]
-                        gap = runs[scenario, member, moment, at] - route[leg, at]
-                        along, length, square = along + gap * way, length + way**2, square + gap**2
-                    share = min(max(along / length, 0.0), 1.0)
-                    square += share * (share * length - 2 * along)
-                    if square < least:
-                        least, nearest = square, leg
-                    if least <= worst:
-                        break
-                worst = max(worst, least)
-            farthest[scenario, member] = np.sqrt(worst)
-    return farthest
