@@ -44,15 +44,25 @@ class Reliance:
     @property
     def is_unsure(self) -> bool:
         """Whether tuning has only part of an aim, or none, and an inexact model to go by."""
-        problem, settings = self.fits.study.problem, self.fits.settings
-        directed = problem.conditions or settings.pace != "operator"
-        return problem.is_vague and not (self.is_exact or directed) and settings.simulator is None
+        return self.fits.study.problem.is_vague and not (self.is_exact or self._is_directed)
+
+    @property
+    def _is_directed(self) -> bool:
+        """Whether the user has asked for what no imitation gives, or has a simulator to decide."""
+        settings = self.fits.settings
+        asked = bool(self.fits.study.problem.conditions) or settings.pace != "operator"
+        return asked or settings.simulator is not None
 
     @property
     def can_choose(self) -> bool:
-        """In a mere stand-in for the plant, only an aim or an outside signal tests a clone."""
-        paced = is_paced(self.fits.study.problem.variables.values())
-        return paced or not (self.is_unsure and self.model.is_lagged)
+        """In a mere stand-in for the plant, only an aim or an outside signal tests a clone, and
+        nothing does through a contact."""
+        study = self.fits.study
+        if not self.model.is_lagged or self._is_directed:
+            return True
+        if study.contact and study.problem.guessed:
+            return False
+        return is_paced(study.problem.variables.values()) or not self.is_unsure
 
     def confirms(self, evidence: Evidence) -> bool:
         """Where tuning is unsure, doubts about its best clone put the equations in doubt."""
