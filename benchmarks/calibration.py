@@ -135,7 +135,7 @@ def trial(seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--cases", type=int, default=100)
-    parser.add_argument("--first", type=int, default=1000, help="the first seed")
+    parser.add_argument("--first", type=int, default=2000, help="the first seed")
     args = parser.parse_args()
     seeds = range(args.first, args.first + args.cases)
     results = Parallel(-1)(delayed(trial)(seed) for seed in seeds)

@@ -69,6 +69,12 @@ def test_a_loop_that_still_oscillates_is_not_trusted():
     )
 
 
+def test_very_short_runs_earn_no_trust():
+    verdict = skillclone.learn(cart_logs(6, steps=55, tremor=0.1), **CART).verdict
+    assert verdict.trust != "trustworthy"
+    assert "Runs of under 60 rows" in " ".join(verdict.reasons)
+
+
 def test_a_requirement_that_every_log_breaks_denies_trust():
     logs = cart_logs(tremor=0.1)
     slower = 0.7 * min(log.v.abs().max() for log in logs)

@@ -28,7 +28,7 @@ _FRAGILE = 0.5  # the share of the other runs that may end far from their goals
 _TRUSTED_FIT, _LEAST_FIT = 0.85, 0.75  # on average, and for each state with a goal
 _CLOSE_FIT = 0.95  # which makes up for little excitation
 _ENOUGH_EXCITATION, _REACTION = 0.02, 2  # a share of an action's variance, and rows
-_TRUSTED_ROWS = 100
+_TRUSTED_ROWS, _TRUSTED_RUN = 100, 60
 _STILL_OSCILLATES = 0.5  # the clone's unrest, against that of an operator who oscillates
 _TRY_IT = "Try it in a simulator before you rely on it."
 _CONTACT = (
@@ -172,6 +172,8 @@ def _gaps(study: Study) -> Iterator[str]:
     fits = [identified.plant.equation(name).fit for name in problem.goals]
     if len(identified.traces.steps) < _TRUSTED_ROWS:
         yield f"Under {_TRUSTED_ROWS} rows are too few to vouch for a plant model."
+    elif identified.logs.usual_length < _TRUSTED_RUN:
+        yield f"Runs of under {_TRUSTED_RUN} rows can hide a dead time, or a slow response."
     elif identified.fit < _TRUSTED_FIT or min(fits, default=1) < _LEAST_FIT:
         yield "The plant model is too rough to vouch for it."
     elif min(identified.fits) < _CLOSE_FIT and (steady := _hardly_excited(study)):

@@ -11,6 +11,7 @@ from skillclone.problem.problem import Problem
 
 _NUDGE = 0.02  # of a variable's journey
 _WIDEST_ANGLE = 0.7  # radians; swings of a half turn say nothing of how closely to hold an angle
+_ABSURD = 1e6  # a gain, between usual sizes, that only an all but uncontrollable model asks for
 _DECAY = 1e-5  # lets Riccati's equation be solved even where some state cannot be steered
 
 
@@ -41,6 +42,8 @@ class Linearised:
         except (LinAlgError, ValueError):
             return None
         scaled = -np.linalg.solve(r + b.T @ p @ b, b.T @ p @ a)
+        if not np.abs(scaled).max() < _ABSURD:
+            return None
         return scaled * self.action_scales[:, None] / self.state_scales
 
     def shift(self, moved: int, held: list[int]) -> tuple[Array, Array]:
