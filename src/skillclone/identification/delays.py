@@ -2,9 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from skillclone.arrays import Array
 from skillclone.dynamics.model import Response
 from skillclone.expr.nodes import Expr, call, substitute
 from skillclone.identification.equations import FittedRate, Integrator, RateFitter
@@ -37,14 +34,11 @@ def delayed_rate(
     if not delays:
         return None
 
-    def shifted(column: str) -> Array:
-        logs = traces.logs
-        return logs.table[column][np.arange(len(logs)) - logs.rows_before.clip(max=delays[column])]
-
     def delayed(column: str) -> Expr:
         return call("delayed", column, delays[column]) if column in delays else column
 
-    table = {**traces.logs.table, **{column: shifted(column) for column in delays}}
+    shifted = traces.effective([Response(column, rows) for column, rows in delays.items()])
+    table = {**traces.logs.table, **dict(zip(delays, shifted.T, strict=True))}
     fitter = RateFitter(Traces(replace(traces.logs, table=table)), hidden, responses, integrator)
     rate = fitter.fit(name, max(delays.values()))
     return replace(rate, features=[substitute(each, delayed) for each in rate.features])

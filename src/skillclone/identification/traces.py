@@ -42,7 +42,7 @@ class Traces:
         """The readings that come from outside."""
         return {n: x for n, x in self.readings.items() if n in self.logs.disturbances}
 
-    @property
+    @cached_property
     def moving_inputs(self) -> list[str]:
         """The outside inputs that change within an episode, other than angles."""
         inside, angles = self.logs.rows_before[1:] > 0, self.logs.angles

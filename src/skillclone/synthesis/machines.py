@@ -47,7 +47,7 @@ def indirect_machines(
         effects = replace(
             logs,
             table={**logs.table, **wanted},
-            goals={n: logs.goals[n] for n in feedback.identified.logs.goals},  # and no guessed one
+            goals={n: logs.goals[n] for n in feedback.identified.logs.goals},  # no guessed rests
             actuators=tuple(Actuator(name, -limit, limit) for name, limit in limits.items()),
         )
         lines = _LINES + _LINES_FOR_EACH_AIM * len(aims)

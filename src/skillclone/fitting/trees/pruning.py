@@ -21,10 +21,8 @@ _HELD_ROWS = 20_000
 _PLENTY = 45_000  # rows; past this, one fold holds out enough
 _AS_GOOD = 1.01  # times the least held-out error
 _LUCK = 2.0  # in prices of a term: the most that the best of all the cuts gains on pure noise
-_NEIGHBOURS, _UNRELATED = (
-    8192,
-    0.05,
-)  # rows in a row, and the correlation of each error with the last
+_NEIGHBOURS = 8192  # rows in a row, on which independence is tested
+_UNRELATED = 0.05  # the correlation of each error with the last
 
 
 def surviving(root: Node, ms: Array) -> dict[Node, Mask]:
